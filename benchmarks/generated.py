@@ -23,8 +23,7 @@ from sitespider.policy.admission import Role
 from sitespider.store import schema
 from sitespider.store.catalog import connect
 from sitespider.store.crawl import Crawl
-from sitespider.store.graph import GraphStore
-from sitespider.store.queue import Claim, QueueStore
+from sitespider.store.queue import Claim
 from sitespider.store.terms import policy_of
 from sitespider.text import timestamp
 
@@ -54,21 +53,20 @@ def generate(location: str, pages: int, day: int) -> None:
 
 def _fill(crawl: Crawl, pages: int, day: int) -> None:
     db, start, began = crawl.db, f"{ORIGIN}/", _FIRST_DAY + day * _DAY
-    graph, queue = GraphStore(db), QueueStore(db)
     db.prepare_for_writing()
     with db.transaction():
         crawl.create(start, "url", DEFAULTS.updated({"traps": False}))
         crawl.update(site_url=start, started_at=began, elapsed=pages / 100)
         policy = policy_of(crawl, crawl.record())
         plant(crawl, policy, [start], Role.START)
-        web = Web(graph, queue, policy)
+        web = Web(db, policy)
         mapped = [f"{ORIGIN}/landing/{n}.html" for n in range(pages, pages + pages // 500)]
         nodes = web.by_url(mapped)
         for url in mapped:
             web.offer(nodes[url], Role.IN_SITEMAP, None, None)
             nodes[url].in_sitemap = 1
         web.save()
-    recorder = Recorder(graph, earlier=None)
+    recorder = Recorder(crawl, earlier=None)
     next_tasks = (
         "(SELECT id FROM tasks WHERE worker IS NULL AND counted = 1 AND origin = ?"
         f" ORDER BY rank, id LIMIT {_AT_A_TIME}) AS t CROSS JOIN url_rows r WHERE r.id = t.id"
@@ -78,7 +76,7 @@ def _fill(crawl: Crawl, pages: int, day: int) -> None:
             _visit(Claim(row_id, url, "row", internal=True), pages, day) for row_id, url in tasks
         ]
         with db.transaction():
-            web = Web(graph, queue, policy)
+            web = Web(db, policy)
             recorder.record(web, visits)
             web.save()
 

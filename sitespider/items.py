@@ -25,6 +25,7 @@ Reason = Literal[
     "robots",
     "depth",
     "excluded",
+    "action",
     "trap",
     "private-address",
 ]

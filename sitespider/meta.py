@@ -16,6 +16,12 @@ REFETCHED = f"{PREFIX}refetched"
 SCRIPT_REDIRECT = f"{PREFIX}script_redirect"
 # Why the browser could not finish the page.
 UNFINISHED = f"{PREFIX}unfinished"
+# What turned the request away, such as a login page, in words for the row's note.
+BARRIER = f"{PREFIX}barrier"
+# Set on the requests that log in or check for a lockout.
+NAVIGATION = f"{PREFIX}navigation"
+# How many times the crawl had logged in when the request was sent.
+SESSION = f"{PREFIX}session"
 
 # Scrapy's own flag for a connection that ended early.
 CUT_SHORT = "dataloss"

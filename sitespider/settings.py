@@ -19,9 +19,12 @@ REMOTE_CONTROL_ENABLED = False
 DOWNLOADER_MIDDLEWARES = {
     "sitespider.middlewares.dedupe.DedupeAndAssetFilterMiddleware": 50,
     "sitespider.middlewares.folder.FolderMiddleware": 90,
+    "sitespider.middlewares.login.LoginMiddleware": 95,
     "sitespider.middlewares.robots.RobotsTxtMiddleware": 100,
     "sitespider.middlewares.redirect.RedirectMiddleware": 540,
     "sitespider.middlewares.retry.RetryMiddleware": 550,
+    # Responses reach it first, while their tasks still hold a connection.
+    "sitespider.middlewares.lockout.LockoutMiddleware": 560,
 }
 # Last, so that it stores what the user's pipelines have made of an item.
 ITEM_PIPELINES = {"sitespider.pipelines.DatabasePipeline": 1000}

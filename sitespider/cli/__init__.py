@@ -13,6 +13,7 @@ import click
 from sitespider import __version__
 from sitespider.cli.terminal import say, show_index_progress
 from sitespider.errors import CrawlError, UsageError, suggest
+from sitespider.options import OPTIONS
 
 # Each command's module, which is imported only when that command is wanted.
 COMMANDS = {
@@ -23,7 +24,6 @@ COMMANDS = {
 }  # fmt: skip
 _HIDDEN = {"obey": "crawling"}
 _INTERRUPTED = 130
-# Click repeats an argument that it does not expect, which may be a URL with a password.
 _LOGIN = re.compile(r"(?<=://)\S*@")
 
 
@@ -77,6 +77,15 @@ def main() -> None:
     sys.exit(status)
 
 
+def _without_secrets(message: str) -> str:
+    """Click repeats what it does not expect, such as the rest of a header that lacks its quotes."""
+    flags = {f"--{name}" for name, option in OPTIONS.items() if option.life == "secret"}
+    has_secret = any(argument.partition("=")[0] in flags for argument in sys.argv)
+    if has_secret and message.startswith("Got unexpected extra argument"):
+        return "There is an extra argument: put quotes round a value that has spaces."
+    return _LOGIN.sub("***@", message)
+
+
 def _status_of_command() -> int:
     try:
         return int(sitespider.main(prog_name="sitespider", standalone_mode=False) or 0)
@@ -85,7 +94,7 @@ def _status_of_command() -> int:
         return error.exit_code
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "sitespider"
-        say(f"{_LOGIN.sub('***@', error.format_message())} See '{command} --help'.", "red")
+        say(f"{_without_secrets(error.format_message())} See '{command} --help'.", "red")
         return error.exit_code
     except CrawlError as error:
         say(str(error), "red")

@@ -33,7 +33,7 @@ _NOUNS = {
     "ignored": ("ignored", "ignored"),
 }
 _FAIL_ON = (*KINDS, "none")
-_NOT_REQUESTED = ("robots", "depth", "trap", "private-address")
+_NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "private-address")
 
 
 @click.command(short_help="Find broken links and missing #fragments, for CI.")
@@ -158,23 +158,35 @@ def _ignoring(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
 def _conclude(crawl: Crawl, result: Check) -> None:
     tally, counts = crawl.tally(), result.counts()
     found = [counted(counts[kind], *nouns) for kind, nouns in _NOUNS.items() if counts[kind]]
-    say(
-        f"Checked {counted(tally.fetched, 'URL')}: {', '.join(found) or 'nothing is wrong'}.",
-        "red" if result.has_failed else "green",
-    )
     passed_over = [
         f"{n:,} {why}" for why in _NOT_REQUESTED if (n := tally.of("skipped", reason=why))
     ]
+    truncated = tally.of("ok", reason="truncated")
+    is_whole = not (passed_over or truncated or tally.pending)
+    all_clear = "nothing is wrong" + ("" if is_whole else " with those")
+    read, closed = result.coverage()
+    say(
+        f"Checked {counted(tally.fetched, 'URL')}: {', '.join(found) or all_clear}.",
+        "red" if result.has_failed or closed > read else "green",
+    )
     if passed_over:
         say(f"Not checked: {', '.join(passed_over)}. See 'sitespider report skipped'.", "yellow")
-    if truncated := tally.of("ok", reason="truncated"):
+    if truncated:
         say(f"Only the beginning of {counted(truncated, 'page')} was read.", "yellow")
+    message = None
     if tally.pending:
         message = (
             f"The check is incomplete, with {counted(tally.pending, 'URL')} pending: raise its "
             f"limits, or finish it with 'sitespider check --max-pages none"
             f"{db_flag(crawl) or ' --db ' + crawl.db.name}'."
         )
-        if not result.has_failed:
-            raise CrawlError(message)
+    elif closed > read:
+        message = (
+            f"Most of the site was not seen, with {counted(closed, 'page')} blocked or forbidden "
+            f"by robots.txt and {read:,} read: log in, use --no-robots if the site is yours, or "
+            "name those pages with --exclude."
+        )
+    if message and not result.has_failed:
+        raise CrawlError(message)
+    if message:
         say(message, "yellow")

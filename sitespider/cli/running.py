@@ -90,4 +90,4 @@ class _Watcher:
             elif frontier.policy.site.has_landed and (job := self._launch.current.job):
                 self._crew.hire(job)
             note = "; finishing the requests in flight" if is_stopping else frontier.hold_up()
-            self._bar.update(progress.fetched, progress.goal, f"{progress}{note}")
+            self._bar.update(progress.fetched, progress.known, f"{progress}{note}")

@@ -17,6 +17,7 @@ from sitespider.download.identity import Identity
 from sitespider.download.lenient import REFUSED_HEADS, read_leniently
 from sitespider.download.reply import Reply
 from sitespider.items import Reason
+from sitespider.parse.cookies import LONGEST_COOKIE_HEADER
 from sitespider.policy.urls import absolute, host_and_port, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError
 from sitespider.spiders.run import frontier_of, run_of
@@ -118,8 +119,11 @@ class CurlDownloadHandler:
         for name, values in request.headers.items():
             lines[name.lower()] = _LINE_BREAK.sub(b" ", name + b": " + b", ".join(values))
         proxy_login = lines.pop(b"proxy-authorization", None)
-        # Given this way, it joins the jar's cookies in one header.
-        cookie = lines.pop(b"cookie", b"").partition(b":")[2].strip()
+        # Given as an option, it joins the jar's cookies in one header, but is dropped if that
+        # grows too long. As a header of its own it is always sent whole.
+        cookie = b""
+        if len(lines.get(b"cookie", b"")) < LONGEST_COOKIE_HEADER // 2:
+            cookie = lines.pop(b"cookie", b"").partition(b":")[2].strip()
         proxy = request.meta.get("proxy") or ""
         return {
             pycurl.URL: url,

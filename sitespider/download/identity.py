@@ -48,8 +48,10 @@ class Identity:
         lines = [
             to_bytes(name) + b": " + to_bytes(v) for name, v in values.items() if v is not None
         ]
+        if agent := self._options.user_agent:
+            lines.append(b"User-Agent: " + agent.encode())
         if is_trusted:
-            if auth := self._options.auth:
+            if (auth := self._options.auth) and not self._options.login:
                 lines.append(b"Authorization: Basic " + base64.b64encode(auth.encode()))
             lines += [line.encode() for line in self._options.header]
         return {line.partition(b":")[0].lower(): line for line in lines}

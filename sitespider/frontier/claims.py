@@ -95,6 +95,7 @@ class Claimer:
             stored = hosts.get(origin, StoredHost())
             grant = grants[origin] = Grant(0, wait=stored.ready_at - now)
             grant.good_url, grant.cookie_url = stored.good_url, stored.cookie_url
+            grant.session_url = stored.session_url
             if stored.robots_at and (
                 origin not in reports or abs(stored.robots_at - self._robots_at.get(origin, 0)) > 1
             ):

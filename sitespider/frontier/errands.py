@@ -80,13 +80,10 @@ def record_requests(
     for request, source, depth in requests:
         if request.is_get:
             node = nodes[urls[request]]
-            web.offer(
-                node,
-                Role.SEED if request.by_name else Role.PAGE,
-                depth,
-                source,
-                aside=source.aside if source else 0,
-            )
+            # A rule's link extractor does not see that a link acts.
+            role = node.role if node.role == Role.UNSAFE_LINK else Role.PAGE
+            aside = source.aside if source else 0
+            web.offer(node, Role.SEED if request.by_name else role, depth, source, aside=aside)
             taken = node.id in spoken_for or node.id in attached
             if request.stored is None or (taken and not request.is_repeat):
                 continue

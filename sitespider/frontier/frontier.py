@@ -24,7 +24,8 @@ from sitespider.policy.addresses import AddressGuard
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl
-from sitespider.store.graph import Node
+from sitespider.store.graph import Node, ReferencePage
+from sitespider.store.queue import Claim
 from sitespider.store.terms import policy_of
 from sitespider.store.workers import LEASE
 
@@ -222,6 +223,12 @@ class Frontier:
                 return cast(Node | None, await self._writer.call("look_up", url))
         return None
 
+    async def reference_pages(self, claim: Claim) -> list[ReferencePage]:
+        """Pages like this task's that have worked."""
+        with suppress(CrawlError):
+            return cast(list[ReferencePage], await self._writer.call("reference_pages", claim))
+        return []
+
     def hold_up(self) -> str:
         if not self.has_lease(now := monotonic()):
             return "; waiting for the database"
@@ -261,10 +268,10 @@ class Frontier:
                 await self._due.wait()
                 timer.cancel()
         except CrawlError as error:
-            self._fail(error)
+            self.fail(error)
         except Exception as error:
             logger.exception("The writer failed")
-            self._fail(CrawlError(f"Cannot write the database ({error!r}): please report this."))
+            self.fail(CrawlError(f"Cannot write the database ({error!r}): please report this."))
 
     def _next_delivery(self, now: float) -> Delivery:
         delivery, self._delivery = self._delivery, Delivery()
@@ -290,7 +297,9 @@ class Frontier:
             logger.info("%s", notice, extra={"notice": True})
         for origin, host in list(self._hosts.items()):
             if receipt.lost_claims:
-                host.drop_tasks()
+                host.drop_tasks(lambda task: True)
+            elif receipt.withdrawn:
+                host.drop_tasks(lambda task: task.claim.id in receipt.withdrawn)
             if origin not in receipt.grants:
                 host.pace.slots = 0
                 if not (host.held or host.active or (host.own and self.policy.follows_links)):
@@ -299,7 +308,7 @@ class Frontier:
             self._take_on(self.host(origin), grant, now)
         self._done = receipt.done and not self._delivery.requests
         if error := outages.reason_to_give_up(self._hosts.values(), now, self._patience):
-            self._fail(error)
+            self.fail(error)
         if record.pause_asked:
             self.stop("paused")
         if self._done or any(host.next_at(now) < math.inf for host in self._ready):
@@ -315,10 +324,12 @@ class Frontier:
         host.pace.slots = grant.slots
         host.has_more = grant.has_more
         host.probes.first_page, host.cookie_url = grant.good_url, grant.cookie_url
+        host.session_url = grant.session_url
         host.add(grant.claims)
         self._ready[host] = None
 
-    def _fail(self, error: CrawlError) -> None:
+    def fail(self, error: CrawlError) -> None:
+        """End the run. The first error is the one that is reported."""
         if self.failure is None:
             self.failure = error
             self.stop("failed")

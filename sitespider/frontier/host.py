@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -68,6 +69,10 @@ class Host:
         # A page that gave the crawl a cookie, and whether this process has had one yet.
         self.cookie_url: str | None = None
         self.has_cookies = False
+        # A page that offered to log out.
+        self.session_url: str | None = None
+        # Rows whose answers have proved to be a barrier's, and are to be fetched again.
+        self.misled: list[int] = []
         self.needs_robots = True
         self.robots: RobotsRules | None = None
         self.robots_until = -math.inf
@@ -97,8 +102,7 @@ class Host:
         if self.own and not self.held:  # More of the site deserves another try.
             self.refusal = None
         self.held += len(claims)
-        self._queue.extendleft(Task(c, self) for c in reversed(claims) if c.rank < 0)
-        self._queue.extend(Task(c, self) for c in claims if c.rank >= 0)
+        self._queue.extend(Task(claim, self) for claim in claims)
 
     def put_back(self, task: Task) -> None:
         if task.failed_at >= task.started_at:
@@ -107,10 +111,12 @@ class Host:
         else:
             self._queue.appendleft(task)
 
-    def drop_tasks(self) -> None:
-        self.held -= len(self._queue) + len(self._retries)
-        self._queue.clear()
-        self._retries.clear()
+    def drop_tasks(self, is_dropped: Callable[[Task], bool]) -> None:
+        """Of those that are not in flight."""
+        before = len(self._queue) + len(self._retries)
+        self._queue = deque(task for task in self._queue if not is_dropped(task))
+        self._retries = sorted(retry for retry in self._retries if not is_dropped(retry[2]))
+        self.held -= before - len(self._queue) - len(self._retries)
 
     def take(self, now: float) -> Task | None:
         """The next task, if the host is ready for it."""
@@ -239,4 +245,5 @@ class Host:
         robots, self._new_robots = self._new_robots, None
         stand_in, self._stand_in = self._stand_in, None
         slots = max(self.pace.slots, self.active)
-        return HostReport(self.held, slots, self.pace.ready_at - now, robots, stand_in)
+        misled, self.misled = self.misled, []
+        return HostReport(self.held, slots, self.pace.ready_at - now, robots, stand_in, misled)

@@ -5,13 +5,15 @@ from itertools import pairwise
 from sitespider.errors import StartError
 from sitespider.frontier.messages import Visit
 from sitespider.frontier.web import Web
+from sitespider.policy.tokens import redact
 from sitespider.policy.urls import domain_of, origin_of
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS
 from sitespider.store.graph import GraphStore, Node
 
 _CHECK = "check the address, and that the site is up"
+_LAPSED = "the login is wrong or has lapsed, so check auth, or export fresh cookies"
 _ADVICE = {
-    "blocked": "log in with auth, header or cookies, or ask the site's owner to let sitespider in",
+    "blocked": "log in with auth (and login, for a form), header or cookies, or ask to be let in",
     "rate-limited": "try again later, with a delay",
     "tls": "if you trust the site, pass its certificate as ca_file, or use insecure",
     "robots": "if the site is yours, turn the robots option off",
@@ -37,14 +39,17 @@ def check_move(web: Web, graph: GraphStore, landed: Node) -> None:
             )
 
 
-def dead_end(start: str, node: Node, visit: Visit) -> StartError:
+def dead_end(start: str, node: Node, visit: Visit, has_session: bool) -> StartError:
     """Why the last step from the start URL gave no page."""
     where = start if node.url == start else f"{start}, which redirects to {node.url}"
     reason = visit.row.reason or "redirect-loop"
     if reason == "robots":
         cause = visit.note or "robots.txt forbids it"
+    elif reason == "blocked" and visit.note:
+        cause = visit.note
     elif visit.row.status and reason in ("http-error", "blocked", "rate-limited"):
         cause = f"it answers HTTP {visit.row.status} ({reason})"
     else:
         cause = f"{reason} ({visit.note})" if visit.note else reason
-    return StartError(f"Cannot crawl {where}: {cause}; {_ADVICE.get(reason, _CHECK)}.")
+    advice = _LAPSED if reason == "blocked" and has_session else _ADVICE.get(reason, _CHECK)
+    return StartError(f"Cannot crawl {redact(where)}: {cause}; {advice}.")

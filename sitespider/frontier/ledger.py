@@ -8,16 +8,19 @@ from sitespider.frontier.claims import Claimer
 from sitespider.frontier.firsts import FirstPages
 from sitespider.frontier.messages import Delivery, Grant, Receipt, Visit
 from sitespider.frontier.recorder import Recorder
-from sitespider.frontier.review import review_rows, undo_redirects_to
+from sitespider.frontier.review import review_rows, undo_answers, undo_redirects_to
+from sitespider.frontier.rounds import begin_rounds, rejudge
 from sitespider.frontier.web import Web
+from sitespider.items import FETCHED
 from sitespider.policy.admission import Role
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl, Record
 from sitespider.store.database import ConnectionLostError
 from sitespider.store.earlier import EarlierCrawl
-from sitespider.store.graph import GraphStore, Node
-from sitespider.store.queue import QueueStore
+from sitespider.store.graph import GraphStore, Node, ReferencePage
+from sitespider.store.patterns import PatternStore
+from sitespider.store.queue import Claim, QueueStore
 from sitespider.store.terms import policy_of
 from sitespider.store.workers import LEASE, WorkerStore
 
@@ -39,12 +42,13 @@ class Ledger:
         self._graph = GraphStore(crawl.db)
         self._queue = QueueStore(crawl.db)
         self._workers = WorkerStore(crawl.db)
-        self._recorder = Recorder(self._graph, self._earlier)
+        self._recorder = Recorder(crawl, self._earlier)
         self._claimer: Claimer | None = None
         self._record = crawl.record()
         self.policy = policy_of(crawl, self._record)
         self._firsts = FirstPages(self._queue)
         self._notices: list[str] = []
+        self._withdrawn: set[int] = set()
         self._last_at = self._steady_since = 0.0
 
     def exchange(self, delivery: Delivery) -> Receipt:
@@ -73,8 +77,12 @@ class Ledger:
         claimer, workers = self._sign_in(delivery, now)
         claimer.save_reports(delivery.hosts, self.policy, now)
         self._write(delivery, visits)
-        for url in filter(None, (report.stand_in for report in delivery.hosts.values())):
-            undo_redirects_to(self._crawl, self.policy, url)
+        for report in delivery.hosts.values():
+            if report.stand_in:
+                undo_redirects_to(self._crawl, self.policy, report.stand_in)
+            if report.misled:
+                undo_answers(self._crawl, self.policy, report.misled)
+        begin_rounds(self._crawl.db, self.policy)
 
         tally = self._crawl.tally()
         max_pages = self.policy.options.max_pages
@@ -91,7 +99,9 @@ class Ledger:
         busy = any(grant.claims for grant in grants.values())
         done = not busy and (not self._crawl.has_tasks() or self._crawl.reached(max_pages))
         notices, self._notices = self._notices, []
-        return Receipt(self._record, tally, grants, done, workers, lost, notices)
+        withdrawn, self._withdrawn = self._withdrawn, set()
+        withdrawn -= self._queue.holders(withdrawn).keys()  # They have been queued again.
+        return Receipt(self._record, tally, grants, done, workers, lost, withdrawn, notices)
 
     def _was_committed(self) -> bool:
         assert self._claimer
@@ -127,6 +137,11 @@ class Ledger:
     def look_up(self, url: str) -> Node | None:
         return next(iter(self._graph.nodes_by_url([url])), None)
 
+    def reference_pages(self, claim: Claim) -> list[ReferencePage]:
+        """The page that links to it, a neighbour, and the host's first page."""
+        first = [host.good_url or "" for host in self._queue.hosts([origin_of(claim.url)]).values()]
+        return self._graph.reference_pages(claim.id, [claim.found_on or "", *first])
+
     def _sign_in(self, delivery: Delivery, now: float) -> tuple[Claimer, int]:
         """Show that we live, bury those who do not, and see what others have changed."""
         mine = self._claimer.worker if self._claimer else None
@@ -157,7 +172,7 @@ class Ledger:
             living.append(self._claimer.worker)
         self._workers.beat(self._claimer.worker, now, delivery.rate, delivery.fetching)
         if len(living) > 1:
-            self.policy.traps = self._graph.cut_families()
+            self.policy.cut_patterns = PatternStore(self._crawl.db).cut()
         return self._claimer, len(living)
 
     def _follow(self, record: Record) -> None:
@@ -171,19 +186,14 @@ class Ledger:
     def _write(self, delivery: Delivery, delivered: list[Visit]) -> None:
         if not (delivered or delivery.requests or delivery.items):
             return
-        # The first answer for a task counts, even from a worker that was taken for dead. But one
-        # that nobody holds has no place kept for it under max_pages.
-        holders = self._queue.holders([visit.claim.id for visit in delivered])
-        is_unlimited = self.policy.options.max_pages is None
-        awaited = {task for task, holder in holders.items() if holder or is_unlimited}
-        visits = list({v.claim.id: v for v in delivered if v.claim.id in awaited}.values())
+        visits = self._awaited(delivered)
         rows = [visit for visit in visits if visit.claim.kind == "row"]
         starts = [] if self._record.site_url else [v for v in rows if v.claim.role == Role.START]
         if starts and starts[-1].row.result == "ok":
             self._land(starts.pop())
 
-        web = Web(self._graph, self._queue, self.policy)
-        self._recorder.record(web, rows)
+        web = Web(self._crawl.db, self.policy)
+        restored = self._recorder.record(web, rows)
         self._queue.remove([visit.claim.id for visit in visits if visit.claim.kind != "row"])
         for visit in visits:
             if visit.claim.kind == "sitemap":
@@ -192,10 +202,31 @@ class Ledger:
                 errands.record_sitemap(web, self._queue, visit.sitemap, visit.claim.depth or 0)
         self._write_requests(web, visits, delivery)
         web.save()
+        self._withdrawn.update(web.withdrawn)
+        for pattern in restored:
+            rejudge(self._crawl.db, self.policy, pattern)
         self._graph.save_items([*(i for visit in visits for i in visit.items), *delivery.items])
-        self._firsts.note(rows, self.policy)
+        self._notices += self._firsts.note(rows, self.policy)
         if starts:
             self._check_start(web, starts[-1])
+
+    def _awaited(self, delivered: list[Visit]) -> list[Visit]:
+        """The first answer for a task counts, even from a worker that was taken for dead."""
+        holders = self._queue.holders([visit.claim.id for visit in delivered])
+        # A task that nobody holds has no place kept for it under max_pages.
+        is_unlimited = self.policy.options.max_pages is None
+        awaited = {task for task, holder in holders.items() if holder or is_unlimited}
+        # A row that was withdrawn too late has been requested, so it must not read as skipped.
+        late = {
+            visit.claim.id: visit.claim.url
+            for visit in delivered
+            if visit.claim.id not in holders and visit.row.result != "skipped"
+        }
+        for node in self._graph.nodes_by_id(late):
+            is_linked = node.role != Role.MENTIONED and node.url == late[node.id]
+            if is_linked and node.result not in FETCHED:
+                awaited.add(node.id)
+        return list({v.claim.id: v for v in delivered if v.claim.id in awaited}.values())
 
     def _write_requests(self, web: Web, visits: list[Visit], delivery: Delivery) -> None:
         requests = [(request, None, 0) for request in delivery.requests]
@@ -212,9 +243,11 @@ class Ledger:
 
     def _land(self, visit: Visit) -> None:
         url, start = visit.claim.url, self._record.start_url
-        web = Web(self._graph, self._queue, self.policy)
+        web = Web(self._crawl.db, self.policy)
         landing.check_move(web, self._graph, web.by_id([visit.claim.id])[visit.claim.id])
-        self._crawl.update(site_url=url)
+        self._recorder.fill_in_copies([visit])
+        noindex, nofollow = (visit.page.noindex, visit.page.nofollow) if visit.page else (0, 0)
+        self._crawl.update(site_url=url, start_noindex=noindex, start_nofollow=nofollow)
         self._follow(self._crawl.record())
         if url != start:
             self._notices.append(f"{start} redirects to {url}, so the site is crawled from there.")
@@ -227,4 +260,4 @@ class Ledger:
             node = web.by_id([visit.claim.id])[visit.claim.id]
             if node.redirect_to and (hop := web.by_id([node.redirect_to])[node.redirect_to]).reason:
                 visit.row.reason = hop.reason if hop.reason == "robots" else "redirect-loop"
-            raise landing.dead_end(self._record.start_url, node, visit)
+            raise landing.dead_end(self._record.start_url, node, visit, self.policy.has_session)

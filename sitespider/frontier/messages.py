@@ -64,6 +64,8 @@ class HostReport:
     new_robots: str | None
     # The URL to which it redirects every other while it is down.
     stand_in: str | None
+    # Rows that were given a barrier in place of their page.
+    misled: list[int]
 
 
 @dataclass(slots=True)
@@ -98,6 +100,7 @@ class Grant:
     wait: float = 0
     good_url: str | None = None
     cookie_url: str | None = None
+    session_url: str | None = None
     robots: str | None = None
     robots_age: float = 0
 
@@ -112,6 +115,8 @@ class Receipt:
     workers: int
     # This worker was taken for dead, and holds nothing that it held before.
     lost_claims: bool
+    # Tasks that are not to be fetched after all.
+    withdrawn: set[int]
     notices: list[str]
 
 

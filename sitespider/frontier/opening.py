@@ -9,13 +9,15 @@ from typing import Any
 from sitespider.errors import CrawlError, UsageError
 from sitespider.frontier import errands
 from sitespider.frontier.choosing import crawl_for, is_a_server
+from sitespider.frontier.guarding import guard_stored_links
 from sitespider.frontier.jobdir import JobDir
 from sitespider.frontier.review import plant, review_rows
 from sitespider.frontier.seeds import Seeds, read_seeds
 from sitespider.options import DEFAULTS, OPTIONS, Options, read_options
-from sitespider.parse.cookies import domain_of_cookie, read_cookies
+from sitespider.parse.cookies import cookies_for, domain_of_cookie, read_cookies, why_too_large
 from sitespider.policy.scope import Domains
-from sitespider.policy.urls import domain_of
+from sitespider.policy.tokens import has_secret
+from sitespider.policy.urls import domain_of, host_and_port, read_login_url
 from sitespider.store import schema
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl, Record
@@ -26,8 +28,10 @@ from sitespider.store.terms import policy_of
 # The options that decide which rows are fetched.
 _ADMITTING = {
     "scope", "allowed_domains", "include", "exclude", "check", "max_depth", "robots", "traps",
-    "bodies",
+    "bodies", "follow", "fetch_pattern", "ignore_param",
 }  # fmt: skip
+# Those that decide the form in which links are stored.
+_SHAPING_LINKS = ("scope", "allowed_domains", "ignore_param")
 
 
 @dataclass
@@ -68,10 +72,13 @@ def open_job(
     jobdir_path: str | None,
     catalog: Catalog,
     prepare: Callable[[Options], None],
+    *,
+    has_session: bool = False,
 ) -> Job:
     """`given` overrides what a crawl has kept. `defaults` only fill in for a new one.
 
-    `prepare` sees the options before they are stored, and may refuse them.
+    `prepare` sees the options before they are stored, and may refuse them. `has_session` says
+    that the requests carry credentials that are not among the options.
     """
     given = dict(given)
     seeds = read_seeds(given)
@@ -96,10 +103,12 @@ def open_job(
             # Asked again under the lock, since another worker may have just begun the same crawl.
             if is_new := seeds is not None and not schema.version_of(crawl.db):
                 assert seeds
-                options, since = _begin(crawl, seeds, DEFAULTS.updated(defaults | given), catalog)
+                options = DEFAULTS.updated(defaults | given)
+                options, since = _begin(crawl, seeds, options, catalog, has_session)
             else:
-                options, since = _go_on(crawl, given, catalog)
+                options, since = _go_on(crawl, given, catalog, has_session)
             _check_secrets(crawl, options, cookies)
+            _check_login(crawl, options, cookies)
             prepare(options)
         if jobdir:
             jobdir.remember(without_password(crawl.db.location))
@@ -134,7 +143,7 @@ def _named(db: str | None, jobdir: JobDir | None, catalog: Catalog) -> str:
 
 
 def _begin(
-    crawl: Crawl, seeds: Seeds, options: Options, catalog: Catalog
+    crawl: Crawl, seeds: Seeds, options: Options, catalog: Catalog, has_session: bool
 ) -> tuple[Options, str | None]:
     if options.more:
         options = options.updated({"max_pages": options.max_pages or options.more})
@@ -143,12 +152,14 @@ def _begin(
     crawl.create(seeds.start_url, seeds.source, Options(folder=options.folder))
     crawl.update(site_url=site_url, private_site=seeds.source == "folder" or None)
     options, since = _settle_since(crawl, options, catalog)
-    _keep(crawl, options, options.secrets)
+    _keep(crawl, options, options.secrets, has_session)
     plant(crawl, policy_of(crawl, crawl.record(), seeds.urls), seeds.urls, seeds.role)
     return options, since
 
 
-def _go_on(crawl: Crawl, given: dict[str, Any], catalog: Catalog) -> tuple[Options, str | None]:
+def _go_on(
+    crawl: Crawl, given: dict[str, Any], catalog: Catalog, has_session: bool
+) -> tuple[Options, str | None]:
     before = crawl.record()
     options, since = before.options.updated(given), None
     if options.more:
@@ -157,7 +168,7 @@ def _go_on(crawl: Crawl, given: dict[str, Any], catalog: Catalog) -> tuple[Optio
     # If the earlier crawl has been deleted meanwhile, pages are fetched in full.
     if options.since and ("since" in given or catalog.find(options.since)):
         options, since = _settle_since(crawl, options, catalog)
-    _keep(crawl, options, sorted({*before.secrets, *options.secrets}))
+    _keep(crawl, options, sorted({*before.secrets, *options.secrets}), has_session)
     _apply_changes(crawl, before, retry=options.retry)
     if crawl.is_over():
         return options, since
@@ -180,13 +191,16 @@ def _settle_since(crawl: Crawl, options: Options, catalog: Catalog) -> tuple[Opt
     with closing(earlier):
         location, then = earlier.db.location, earlier.record().options
     # Scripts can change a page whose HTML has not changed, and scope the form of its links.
-    is_alike = (then.scope, then.allowed_domains) == (options.scope, options.allowed_domains)
+    is_alike = all(then.kept[name] == options.kept[name] for name in _SHAPING_LINKS)
     can_serve = location != crawl.db.location and is_alike and not (options.render or then.render)
     return options.updated({"since": without_password(location)}), location if can_serve else None
 
 
-def _keep(crawl: Crawl, options: Options, secrets: list[str]) -> None:
+def _keep(crawl: Crawl, options: Options, secrets: list[str], has_session: bool) -> None:
     crawl.update(options=json.dumps(options.kept), secrets=json.dumps(secrets), pause_asked=False)
+    if has_session or secrets or has_secret(crawl.record().start_url):
+        crawl.db.make_private()
+        crawl.update(has_session=True)
 
 
 def _apply_changes(crawl: Crawl, before: Record, *, retry: bool) -> None:
@@ -199,7 +213,9 @@ def _apply_changes(crawl: Crawl, before: Record, *, retry: bool) -> None:
         queue.forget_robots_and_sitemaps()
     if retry or changed & {"robots", "delay"}:
         queue.forget_waits()
-    if retry or changed & _ADMITTING or bool(record.secrets) != bool(before.secrets):
+    if needs_guard := record.needs_guard or record.has_session != before.has_session:
+        guard_stored_links(crawl, policy)
+    if retry or changed & _ADMITTING or needs_guard:
         review_rows(crawl, policy, retry=retry, fill_in_bodies="bodies" in changed)
     if retry or ("sitemaps" in changed and new["sitemaps"]):
         for origin in queue.hosts_with_pages():
@@ -221,6 +237,21 @@ def _check_secrets(crawl: Crawl, options: Options, cookies: list[str]) -> None:
             f"'{options.cookies}' holds no cookie for {domain_of(site.start)}: export them again "
             "while logged in there."
         )
+
+
+def _check_login(crawl: Crawl, options: Options, cookies: list[str]) -> None:
+    record = crawl.record()
+    if options.login:
+        read_login_url(options.login, record.start_url)
+        if not (options.auth or crawl.is_over()):
+            raise UsageError("The option login needs a user and a password: give them with auth.")
+    host = host_and_port(record.site_url or record.start_url)[0].removeprefix("www.")
+    for twin in (host, f"www.{host}"):
+        if why := why_too_large(cookies_for(twin, cookies)):
+            raise UsageError(
+                f"Cannot send '{options.cookies}' whole, since {why}: remove those that the login "
+                "does not need, or pass them with header, as 'Cookie: …'."
+            )
 
 
 def _check(options: Options) -> None:

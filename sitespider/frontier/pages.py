@@ -8,7 +8,7 @@ from sitespider.compression import zstd
 from sitespider.frontier.messages import Visit
 from sitespider.parse.document import Document
 from sitespider.parse.headers import header_in
-from sitespider.parse.html import forbids_indexing, read_page, refresh_href
+from sitespider.parse.html import read_directives, read_page, refresh_href
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +41,10 @@ def parse(visit: Visit) -> None:
     if not is_whole:
         page.anchors = None
     if internal:
-        page.noindex |= forbids_indexing(header_in(visit.headers, "X-Robots-Tag"))
+        read_directives(header_in(visit.headers, "X-Robots-Tag"), page)
         if not page.canonical and (named := _CANONICAL.search(header_in(visit.headers, "Link"))):
-            link = page.maker()((named[1], "link", "", ""))
+            page.hrefs.append((named[1], "link", "", "canonical"))
+            link = page.maker()(page.hrefs[-1])
             page.canonical = link and link.url
         if refresh := header_in(visit.headers, "Refresh"):
             page.hrefs += refresh_href(refresh, url, url)

@@ -1,6 +1,11 @@
 """Choosing the page to ask for, to tell an outage from broken links."""
 
 
+def probe_url(url: str) -> str:
+    """A query gets past caches, and says in the site's log why the page is asked for again."""
+    return f"{url}{'&' if '?' in url else '?'}sitespider=probe"
+
+
 class Probes:
     def __init__(self) -> None:
         # The host's first page that worked, and the latest. Either may have broken since.
@@ -10,10 +15,9 @@ class Probes:
         self._is_plain = False
 
     def url(self) -> str:
-        """A query gets past caches, and says in the site's log why the page is asked for again."""
         url = (self._tries_latest and self.latest_page) or self.first_page
         assert url
-        return url if self._is_plain else f"{url}{'&' if '?' in url else '?'}sitespider=probe"
+        return url if self._is_plain else probe_url(url)
 
     def failed(self) -> None:
         """The site may only dislike the query, or that page."""

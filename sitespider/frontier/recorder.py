@@ -4,13 +4,20 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from sitespider.compression import zstd
+from sitespider.frontier import pages
 from sitespider.frontier.linkcache import LinkCache, Sifted
 from sitespider.frontier.messages import Visit
 from sitespider.frontier.trapwatch import TrapWatch, is_lead
 from sitespider.frontier.web import Web
-from sitespider.items import PAGE_KINDS
+from sitespider.items import PAGE_KINDS, Link
+from sitespider.parse.headers import header_in
+from sitespider.parse.mime import HTML_TYPES
 from sitespider.parse.page import Page
 from sitespider.policy.admission import Policy, Role
+from sitespider.policy.patterns import LinkSource, Pattern, PatternClassifier, pattern_of
+from sitespider.policy.urls import looks_like_asset
+from sitespider.store.crawl import Crawl
 from sitespider.store.earlier import EarlierCrawl, keeps_body
 from sitespider.store.graph import Answer, GraphStore, LinkKey, Node
 
@@ -27,25 +34,28 @@ class _Source(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, graph: GraphStore, earlier: EarlierCrawl | None) -> None:
+    def __init__(self, crawl: Crawl, earlier: EarlierCrawl | None) -> None:
         self._earlier = earlier
-        self._graph = graph
-        self._traps = TrapWatch(graph)
+        self._graph = GraphStore(crawl.db)
+        self._traps = TrapWatch(crawl)
+        self._classifier = PatternClassifier()
         self._cache = LinkCache()
 
     def forget(self) -> None:
         self._cache.clear()
 
-    def record(self, web: Web, visits: Sequence[Visit]) -> None:
-        self._fill_in_copies(visits)
+    def record(self, web: Web, visits: Sequence[Visit]) -> list[Pattern]:
+        """Returns the patterns that are no longer cut."""
+        self.fill_in_copies(visits)
         nodes = web.by_id([visit.claim.id for visit in visits])
         fetched = [(nodes[visit.claim.id], visit) for visit in visits]
         for node, visit in fetched:
             web.settle(node, visit.row.result, visit.row.reason, visit.note)
         self._record_redirects(web, fetched)
-        self._traps.begin(fetched)
+        self._traps.begin(web, fetched)
         self._record_links(web, self._sift(fetched))
         self._record_answers(web.policy, fetched)
+        return self._traps.conclude(web)
 
     def _record_redirects(self, web: Web, fetched: list[tuple[Node, Visit]]) -> None:
         hops = {
@@ -57,7 +67,8 @@ class Recorder:
         for node, url in hops.items():
             web.redirect(node, targets[url])
 
-    def _fill_in_copies(self, visits: Sequence[Visit]) -> None:
+    def fill_in_copies(self, visits: Sequence[Visit]) -> None:
+        """Give each unchanged page what the earlier crawl has of it."""
         if self._earlier is None:
             return
         unchanged = {v.claim.before.id: v for v in visits if v.is_unchanged and v.claim.before}
@@ -65,6 +76,11 @@ class Recorder:
             visit = unchanged[row_id]
             visit.page, visit.earlier_link_ids, visit.digest = copy.page, copy.links, copy.digest
             visit.headers, visit.packed_body = copy.headers or "", copy.body
+            visit.content_type = header_in(visit.headers, "Content-Type")
+            if copy.lacks_cues and copy.body and visit.row.content_type in HTML_TYPES:
+                visit.is_unchanged = False
+                visit.unparsed = visit.claim.url, zstd.decompress(copy.body), True
+                pages.parse(visit)
 
     def _sift(self, fetched: list[tuple[Node, Visit]]) -> list[_Source]:
         sources = [
@@ -74,8 +90,8 @@ class Recorder:
         ]
         if self._earlier:
             copied = [(node, visit) for node, visit in fetched if visit.page and visit.is_unchanged]
-            pages = [(visit.earlier_link_ids, _level(node)) for node, visit in copied]
-            sifted = self._cache.sift_copies(self._earlier, pages)
+            ids = [(visit.earlier_link_ids, _level(node)) for node, visit in copied]
+            sifted = self._cache.sift_copies(self._earlier, ids)
             sources += [_Source(*pair, each) for pair, each in zip(copied, sifted, strict=True)]
         return sources
 
@@ -87,7 +103,6 @@ class Recorder:
         targets = {url: nodes[row_url] for url, row_url in row_urls.items()}
 
         levels = [each for source in sources for each in self._offer_links(web, source, targets)]
-        self._traps.conclude(web)
 
         keys: list[LinkKey] = [
             (targets[url].id, kind, fragment, text, rel)
@@ -96,31 +111,42 @@ class Recorder:
         known = zip(self._graph.link_ids(keys, web.last_stored), levels, strict=True)
         for source in sources:
             self._cache.learn(source.links, islice(known, len(source.links.news)))
-        self._graph.save_pages(
-            [(n.id, each.ids(), v.page.anchors) for n, v, each in sources if v.page]
-        )
+        self._graph.save_pages([(n.id, each.ids(), v.page) for n, v, each in sources if v.page])
 
     def _offer_links(self, web: Web, source: _Source, targets: dict[str, Node]) -> Iterator[int]:
         """Yields, for each new link, the level from which it has now been offered in full."""
-        node, followed, links = source.node, source.visit.followed, source.links.news.values()
-        family = self._traps.family_if_stale(web, node, source.visit, links, targets)
+        node, visit, links = source.node, source.visit, source.links.news.values()
+        assert visit.page
+        judged = self._traps.link_source(web, node, visit, links, targets)
+        stale = judged if judged and not judged.is_fresh else None
+        cues = {(web.policy.row_url(url), text): cue for url, text, cue in visit.page.cues}
         depth = None if node.depth is None else node.depth + 1
         level = _level(node)
         for link in links:
-            target = targets[link.url]
-            role = full_role = web.policy.role_of(link)
-            if role == Role.PAGE and target.internal:
-                if followed is not None and link.url not in followed:
+            target, pattern = targets[link.url], None
+            cue = cues.get((target.url, link.text)) if cues else None
+            full_role, action = web.policy.role_of(link, cue)
+            role = full_role
+            if target.internal and role == Role.PAGE and target.role < Role.PAGE:
+                if visit.followed is not None and link.url not in visit.followed:
                     role = Role.MENTIONED
-                elif family:
+                elif judged and (pattern := self._pattern_of(link, target.url, judged)):
                     role = Role.SUSPECT
-            elif family and is_lead(node, link) and role == Role.ASSET and target.internal:
-                role = Role.SUSPECT_ASSET
+            elif role == Role.ASSET and stale and target.internal and is_lead(node, link):
+                role, pattern = Role.SUSPECT_ASSET, _chain_pattern(target.url, stale)
             aside = node.aside if link.kind in PAGE_KINDS else 1
-            web.offer(target, role, depth, node, family, aside=aside)
+            web.offer(target, role, depth, node, pattern, aside=aside, action=action)
             # A row that only a sitemap names is still waiting for another page to link to it.
             is_whole = target.role >= full_role and (target is not node or depth is not None)
             yield level if is_whole else _NOT_OFFERED
+
+    def _pattern_of(self, link: Link, url: str, source: LinkSource) -> Pattern | None:
+        """None if the link is above suspicion."""
+        if link.kind not in PAGE_KINDS:  # A canonical, which is trusted as far as its page is.
+            return Pattern(0, pattern_of(url)) if source.pattern else None
+        if looks_like_asset(url):
+            return None if source.is_fresh else _chain_pattern(url, source)
+        return self._classifier.classify(url, source, nofollow="nofollow" in link.rel.split())
 
     def _record_answers(self, policy: Policy, fetched: list[tuple[Node, Visit]]) -> None:
         answers, bodies = [], []
@@ -130,13 +156,20 @@ class Recorder:
                 Answer(
                     node.id, row.status, row.content_type, row.size, row.elapsed_ms,
                     row.fetched_at, row.title, hints.description, hints.canonical,
-                    int(hints.noindex), visit.digest, int(visit.names_fragment), visit.conditions,
+                    int(hints.noindex), int(hints.nofollow), visit.digest,
+                    int(visit.names_fragment), visit.conditions,
                 )
             )  # fmt: skip
             if visit.packed_body and keeps_body(policy.options.bodies, row.content_type):
                 bodies.append((node.id, visit.headers, visit.packed_body))
         self._graph.save_answers(answers)
         self._graph.save_bodies(bodies)
+
+
+def _chain_pattern(url: str, source: LinkSource) -> Pattern:
+    """For a file that a stale page names. It may prove to be one more page of an endless chain."""
+    is_chain = source.pattern and not source.pattern.signs
+    return source.pattern if source.pattern and is_chain else Pattern(0, pattern_of(url))
 
 
 def _level(node: Node) -> int:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from sitespider.frontier.rounds import begin_rounds
 from sitespider.frontier.web import Web
 from sitespider.items import FETCHED
 from sitespider.policy.admission import Policy, Role
 from sitespider.store import refetching, schema
 from sitespider.store.crawl import Crawl
 from sitespider.store.graph import GraphStore, Node
-from sitespider.store.queue import QueueStore
 
 _AT_A_TIME = 10_000
 
@@ -18,7 +18,7 @@ def plant(crawl: Crawl, policy: Policy, urls: Sequence[str], role: int) -> None:
     graph = GraphStore(crawl.db)
     for start in range(0, len(urls), _AT_A_TIME):
         some = urls[start : start + _AT_A_TIME]
-        web = Web(graph, QueueStore(crawl.db), policy)
+        web = Web(crawl.db, policy)
         nodes = web.by_url(some)
         for url in some:
             web.offer(nodes[url], role, 0, None)
@@ -35,7 +35,7 @@ def review_rows(
     failing = refetching.failing_redirects(crawl.db) if retry else set()
     has_changed = False
     for nodes in graph.all_nodes():
-        web = Web(graph, QueueStore(crawl.db), policy)
+        web = Web(crawl.db, policy)
         again = _without_bodies(crawl, policy, nodes) if fill_in_bodies else []
         dropped: list[Node] = []
         tracked: list[Node] = []
@@ -46,7 +46,8 @@ def review_rows(
             if (internal := policy.site.contains(node.url)) != node.internal:
                 web.set_internal(node, internal)
                 joined, has_changed = internal, True
-            if joined and policy.row_url(node.url) != node.url and node.role < Role.SEED:
+            may_merge = (joined or node.result not in FETCHED) and node.role < Role.SEED
+            if may_merge and policy.row_url(node.url) != node.url:
                 tracked.append(node)
             elif node.result not in FETCHED:
                 web.judge(node)
@@ -64,32 +65,43 @@ def review_rows(
             web.remove(heirs)
             web.save()
             has_changed = True
+    begin_rounds(crawl.db, policy)
     if has_changed:
         schema.drop_indexes(crawl.db)
 
 
 def undo_redirects_to(crawl: Crawl, policy: Policy, url: str) -> None:
     """That URL has proved to stand in for all others during an outage."""
-    web = Web(GraphStore(crawl.db), QueueStore(crawl.db), policy)
-    stand_in = web.by_url([url])[url]
-    ids = refetching.sent_for_now_to(crawl.db, stand_in.id)
-    nodes = web.by_id(ids)
-    web.reopen([nodes[each] for each in ids])
-    if stand_in.hops:  # Nothing links to it.
-        web.touch(stand_in)
-        stand_in.role = Role.MENTIONED
-        web.judge(stand_in)
+    for stand_in in GraphStore(crawl.db).nodes_by_url([url]):
+        undo_answers(crawl, policy, refetching.sent_for_now_to(crawl.db, stand_in.id))
+
+
+def undo_answers(crawl: Crawl, policy: Policy, ids: Sequence[int]) -> None:
+    """Queue rows again whose answers were a maintenance page's or a barrier's."""
+    web = Web(crawl.db, policy)
+    nodes = [
+        node for node in web.adopt(GraphStore(crawl.db).nodes_by_id(ids)) if node.result in FETCHED
+    ]
+    targets = {node.redirect_to for node in nodes if node.redirect_to}
+    web.reopen(nodes)
+    for target in map(web.by_id(targets).__getitem__, targets):
+        if target.hops and target.result not in FETCHED:  # Nothing links to it.
+            web.touch(target)
+            target.role = Role.MENTIONED
+            web.judge(target)
     web.save()
 
 
 def _merged_into_bare_urls(web: Web, tracked: list[Node]) -> dict[Node, int | None]:
-    """Outside URLs keep their tracking parameters, and these have just become the site's."""
+    """These have a parameter that is now dropped: the option is new, or they joined the site."""
     heirs: dict[Node, int | None] = {}
     for node in tracked:
         url = web.policy.row_url(node.url)
         bare = web.by_url([url])[url]
         source = web.by_id([node.found_on])[node.found_on] if node.found_on else None
-        web.offer(bare, node.role, node.depth, source, node.family, node.hops, node.aside)
+        web.offer(
+            bare, node.role, node.depth, source, node.suspect_in, node.hops, node.aside, node.action
+        )
         if bare.found_on == node.id:
             web.touch(bare)
             bare.found_on = node.found_on
@@ -116,5 +128,5 @@ def _without_bodies(crawl: Crawl, policy: Policy, nodes: list[Node]) -> list[Nod
         node
         for node in nodes
         if node.id in lacking
-        and not policy.why_skipped(node.url, node.role, node.depth, node.family)
+        and not policy.why_skipped(node.url, node.role, node.depth, node.suspect_in)
     ]

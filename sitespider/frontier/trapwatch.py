@@ -1,4 +1,4 @@
-"""Applying `policy.traps` to the pages of each batch."""
+"""Judging what each fetched page yields, and charging it to the budget of its URL's pattern."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -8,17 +8,23 @@ from sitespider.frontier.messages import Visit
 from sitespider.frontier.web import Web
 from sitespider.items import PAGE_KINDS, Link
 from sitespider.parse.document import Document
+from sitespider.parse.headers import header_in
 from sitespider.parse.mime import HTML_TYPES
-from sitespider.policy.admission import Role
-from sitespider.policy.traps import Family, Novelty
-from sitespider.policy.urls import pattern_of
-from sitespider.store.graph import GraphStore, Node
+from sitespider.policy.admission import Policy, Role
+from sitespider.policy.novelty import Novelty
+from sitespider.policy.patterns import LinkSource, Pattern, is_paginated
+from sitespider.policy.traps import PatternBudget
+from sitespider.policy.urls import origin_of
+from sitespider.store.crawl import Crawl
+from sitespider.store.graph import Node
+from sitespider.store.patterns import PatternStore
 
-_LONGEST_NAME = 500
 _IS_DOWNLOAD = re.compile(r"(image|audio|video)/|application/(?!.*(json|xml)$)").match
 # Where scripts that load pictures late keep their URLs.
 _LAZY = frozenset({"data-src", "data-srcset", "data-original", "data-lazy-src"})
 _READ_FOR_LINKS = HTML_TYPES | {"text/css"}
+# A fresh page also renews the budgets of this many suspects on the way to it.
+_CREDITED_ANCESTORS = 3
 
 
 def is_lead(source: Node, link: Link) -> bool:
@@ -27,37 +33,58 @@ def is_lead(source: Node, link: Link) -> bool:
 
 
 class TrapWatch:
-    def __init__(self, graph: GraphStore) -> None:
-        self._graph = graph
+    """For each batch: call `begin`, then `link_source` for each page, then `conclude`."""
+
+    def __init__(self, crawl: Crawl) -> None:
+        self._crawl = crawl
+        self._store = PatternStore(crawl.db)
         self._novelty = Novelty()
-        # The families of this batch's suspects.
-        self._families: dict[str, Family] = {}
+        # This batch's suspects, with the pattern that each had when it was fetched.
+        self._suspects: dict[Node, Pattern] = {}
+        self._budgets: dict[Pattern, PatternBudget] = {}
+        self._fresh: list[Node] = []
 
-    def begin(self, fetched: Collection[tuple[Node, Visit]]) -> None:
-        names = {node.family for node, _ in fetched if node.family}
-        self._families = {name: Family(name) for name in names} | self._graph.families(names)
+    def begin(self, web: Web, fetched: Collection[tuple[Node, Visit]]) -> None:
+        """Judge the suspects that gave no page. Their redirects are recorded by now."""
+        self._suspects = {node: pattern for node, _ in fetched if (pattern := node.suspect_in)}
+        self._budgets = self._store.budgets(set(self._suspects.values()))
+        self._fresh = []
         for node, visit in fetched:
-            # A download is as good as a fresh page. A feed or a calendar file is not.
-            if (
-                node.family
-                and node.role >= Role.SUSPECT
-                and visit.row.result == "ok"
-                and _IS_DOWNLOAD(visit.row.content_type or "")
-            ):
-                self._families[node.family].add(fresh=True, grew=False)
+            if node in self._suspects and not visit.page and visit.row.result != "skipped":
+                self._judge_other_answer(web, node, visit)
 
-    def family_if_stale(
+    def _judge_other_answer(self, web: Web, node: Node, visit: Visit) -> None:
+        budget, row = self._budgets[self._suspects[node]], visit.row
+        target = web.by_id([node.redirect_to])[node.redirect_to] if node.redirect_to else None
+        if target and target.found_on == node.id:
+            if not target.internal:  # An outside link that is known in no other way.
+                self._fresh.append(node)
+            elif target.result == "pending":
+                return  # The target will be charged in its place.
+        elif (
+            row.result == "ok"
+            and node.role >= Role.SUSPECT
+            and _IS_DOWNLOAD(row.content_type or "")
+        ):
+            self._fresh.append(node)
+        # Users want to know of broken links, so those are no sign.
+        budget.charge(
+            is_machinery=bool(budget.pattern.signs) and row.result != "broken", grew=False
+        )
+
+    def link_source(
         self,
         web: Web,
         node: Node,
         visit: Visit,
         links: Collection[Link],
         targets: Mapping[str, Node],
-    ) -> str | None:
-        """The family of what this page links to, or None if the page brings something new."""
-        if not web.policy.options.traps or visit.row.content_type not in _READ_FOR_LINKS:
+    ) -> LinkSource | None:
+        """Judge a page. None means that all of its links are above suspicion."""
+        policy, page = web.policy, visit.page
+        if not (page and policy.options.traps and visit.row.content_type in _READ_FOR_LINKS):
             return None
-        # By how much the least trusted of them is above suspicion.
+        # By how much the least trusted of its targets is above suspicion.
         trust = min(
             (
                 target.role - (Role.SUSPECT if link.kind in PAGE_KINDS else Role.SUSPECT_ASSET)
@@ -66,43 +93,92 @@ class TrapWatch:
             ),
             default=1,
         )
-        family = self._families.get(node.family or "")
-        # A page that is above suspicion and vouches for nothing new need not be read.
-        if family is None and trust > 0:
+        pattern = self._suspects.get(node)
+        signs = pattern.signs if pattern else 0
+        is_declared = _is_declared_machinery(policy, visit, signs)
+        matters = pattern is not None or trust <= 0
+        is_fresh = matters and not is_declared and self._is_fresh(node, visit, links, signs)
+        if visit.packed_body and is_paginated(node.url):
+            # A sorted or filtered listing shows the entries of any of its pages.
+            self._learn(zstd.decompress(visit.packed_body), visit.content_type)
+        if not matters:
             return None
-        fresh = self._novelty.at_a_glance(visit.row.url, visit.row.title or "", links)
-        if is_read := not fresh and family is not None and family.needs_reading:
-            fresh = self._reads_as_fresh(visit, links)
-        if family:
-            family.add(fresh=fresh, grew=is_read and trust < 0)
-        return None if fresh else node.family or pattern_of(node.url)[:_LONGEST_NAME]
+        if is_fresh and pattern:
+            self._fresh.append(node)
+        elif pattern:
+            is_machinery = is_declared or (signs > 0 and self._has_its_sources_title(node, visit))
+            self._budgets[pattern].charge(is_machinery=is_machinery, grew=trust < 0)
+        nofollow = page.nofollow and policy.heeds_nofollow
+        return LinkSource(node.url, pattern, is_fresh=is_fresh, nofollow=nofollow)
 
-    def _reads_as_fresh(self, visit: Visit, links: Collection[Link]) -> bool:
-        if visit.packed_body is None:
-            return True
+    def _is_fresh(self, node: Node, visit: Visit, links: Collection[Link], signs: int) -> bool:
         url = visit.row.url
-        document = Document(url, zstd.decompress(visit.packed_body), visit.content_type)
-        lazy = (node.attributes for node in document.select("img"))
-        if self._novelty.in_pictures(a[name] or "" for a in lazy for name in a.keys() & _LAZY):
+        # A variant's title and links differ from its page's even when its content does not.
+        if not signs and self._novelty.at_a_glance(url, visit.row.title or "", links):
             return True
-        return self._novelty.in_text(url, document.passages(), links)
+        if signs and node.found_on:
+            self._read_source(node.found_on)
+        if visit.packed_body is None or (signs and self._novelty.in_media(url, links)):
+            return True
+        document = Document(url, zstd.decompress(visit.packed_body), visit.content_type)
+        if self._novelty.in_pictures(_lazy_pictures(document)):
+            return True
+        return self._novelty.in_text(url, document.passages(), links, is_variant=signs > 0)
 
-    def conclude(self, web: Web) -> None:
-        """Cut the families that have proved endless, and restore any that has proved not to be."""
-        if not self._families:
-            return
-        changed, self._families = self._families, {}
-        families = self._graph.growing_families() | changed
-        stale_in_all = sum(
-            each.stale for each in families.values() if each.growing and not each.cut
-        )
-        web.diving = {name for name, family in families.items() if family.dives}
-        for family in families.values():
-            cut = family.growing > 0 if family.cut else family.is_endless(stale_in_all)
-            if cut != family.cut:
-                family.cut = cut
-                changed[family.name] = family
-                (web.policy.traps.add if cut else web.policy.traps.discard)(family.name)
-                for node in web.all_in_family(family.name):
-                    web.judge(node)
-        self._graph.save_families(changed.values())
+    def _read_source(self, row_id: int) -> None:
+        """Learn the page that a variant may be a copy of. Most pages are fresh at a glance."""
+        if self._novelty.is_unread(row_id) and (stored := self._crawl.body(row_id)):
+            headers, body = stored
+            self._learn(body, header_in(headers, "Content-Type"))
+
+    def _learn(self, body: bytes, content_type: str) -> None:
+        document = Document("", body, content_type)
+        self._novelty.in_pictures(_lazy_pictures(document))
+        self._novelty.learn_text(document.passages())
+
+    def _has_its_sources_title(self, node: Node, visit: Visit) -> bool:
+        """Then a stale page with a query is a copy, a reordering or a part of its source."""
+        title = self._crawl.db.value("SELECT title FROM url_rows WHERE id = ?", node.found_on)
+        return "?" in node.url and title == visit.row.title
+
+    def conclude(self, web: Web) -> list[Pattern]:
+        """Save the budgets. Returns the cut patterns that have now led to a fresh page."""
+        credited = [self._suspects[node] for node in self._fresh]
+        generation = set(self._fresh)
+        for _ in range(_CREDITED_ANCESTORS):
+            ids = {node.found_on for node in generation if node.found_on}
+            nodes = web.by_id(ids)
+            generation = {nodes[each] for each in ids if nodes[each].pattern}
+            credited += filter(None, (node.suspect_in for node in generation))
+        budgets = self._budgets | self._store.budgets(set(credited) - self._budgets.keys())
+        restored = []
+        for budget in map(budgets.__getitem__, credited):
+            budget.fresh += 1
+            if budget.cut:
+                budget.cut = False
+                restored.append(budget.pattern)
+        self._store.save(budgets.values())
+        web.policy.cut_patterns.difference_update(restored)
+        return restored
+
+
+def _is_declared_machinery(policy: Policy, visit: Visit, signs: int) -> bool:
+    """Whether the page says that it is not worth indexing, and is to be believed."""
+    assert visit.page
+    url, canonical = visit.row.url, visit.page.canonical
+    if signs and visit.row.result == "unverified":
+        return True
+    # Whole members' areas say noindex, and whole sites name the wrong canonical.
+    if visit.page.noindex and policy.heeds_noindex and (signs or not policy.has_session):
+        return True
+    return bool(signs and canonical and _target(canonical) != _target(url))
+
+
+def _target(url: str) -> str:
+    """Without the host, since a staging site names the live one."""
+    return url.removeprefix(origin_of(url)).lower() if "/" in url[len("https://") :] else url
+
+
+def _lazy_pictures(document: Document) -> list[str]:
+    images = (node.attributes for node in document.select("img"))
+    return [image[name] or "" for image in images for name in image.keys() & _LAZY]

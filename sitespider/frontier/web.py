@@ -6,13 +6,19 @@ in which replies came.
 """
 
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
+from zlib import crc32
 
 from sitespider import limits
 from sitespider.items import FETCHED, Reason, Result
+from sitespider.policy import actions
 from sitespider.policy.admission import Policy, Role, too_long
+from sitespider.policy.patterns import Pattern
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Tally
+from sitespider.store.database import Database
 from sitespider.store.graph import GraphStore, Node
+from sitespider.store.patterns import PatternStore
 from sitespider.store.queue import QueueStore
 
 _LAST_RANK = 2**40
@@ -21,18 +27,26 @@ _SUSPECTS = (Role.SUSPECT, Role.SUSPECT_ASSET)
 _TOO_LONG = f"the URL is over {limits.URL_LENGTH:,} characters, or its host {limits.HOST_LENGTH}"
 
 
+class _Stored(NamedTuple):
+    """Where a changed row's stored copy is listed."""
+
+    has_task: bool
+    is_deferred: bool
+
+
 class Web:
-    def __init__(self, graph: GraphStore, queue: QueueStore, policy: Policy) -> None:
+    def __init__(self, db: Database, policy: Policy) -> None:
         self.policy = policy
-        self.last_stored = graph.last_id()
-        # Families whose newest pages go first.
-        self.diving: set[str] = set()
-        self._graph = graph
-        self._queue = queue
+        self._graph = GraphStore(db)
+        self._queue = QueueStore(db)
+        self._patterns = PatternStore(db)
+        self.last_stored = self._graph.last_id()
+        # Rows that were queued, and are not to be fetched after all.
+        self.withdrawn: list[int] = []
         self._next_id = self.last_stored + 1
         self._by_id: dict[int, Node] = {}
         self._by_url: dict[str, Node] = {}
-        self._changed: dict[Node, Result | None] = {}  # With the result that is stored.
+        self._changed: dict[Node, _Stored | None] = {}  # None for a new row.
         self._tally = Tally()
         self._improved: set[Node] = set()
         self._redirects: set[int] = set()
@@ -51,11 +65,6 @@ class Web:
                 self._create(url, valid=url not in invalid)
         return self._by_url
 
-    def all_in_family(self, family: str) -> list[Node]:
-        """Its unfetched rows, stored or not yet."""
-        self.adopt(self._graph.unfetched_in_family(family))
-        return [n for n in self._by_id.values() if n.family == family and n.result not in FETCHED]
-
     def adopt(self, nodes: Iterable[Node]) -> list[Node]:
         """Take in rows as read, keeping our own copy of any that we may have changed."""
         ours = [self._by_id.setdefault(node.id, node) for node in nodes]
@@ -66,8 +75,7 @@ class Web:
         node = Node(
             self._next_id, url, int(valid and self.policy.site.contains(url)),
             "skipped" if valid else "broken", "excluded" if valid else "invalid-url",
-            role=-1, depth=None, aside=0, hops=_UNREACHED, found_on=None, family=None, in_sitemap=0,
-            looped=0, redirect_to=None, note=None,
+            role=Role.NONE, hops=_UNREACHED,
         )  # fmt: skip
         self._next_id += 1
         self._by_id[node.id] = self._by_url[url] = node
@@ -80,23 +88,30 @@ class Web:
         role: int,
         depth: int | None,
         source: Node | None,
-        family: str | None = None,
+        pattern: Pattern | None = None,
         hops: int = 0,
         aside: int = 0,
+        action: str | None = None,
     ) -> None:
         """A path with a step `aside`, such as `rel=next`, yields to any that is all clicks."""
         closer = depth is not None and (
             node.depth is None or (aside, depth) < (node.aside, node.depth)
         )
         first_lead = node.depth is None and node.found_on is None and source not in (None, node)
-        if not (closer or first_lead or role > node.role or hops < node.hops):
+        if role == Role.ACTION and node.result in FETCHED:
+            role = Role.NONE  # It is too late, and must not pass on to a redirect's target.
+        is_stronger = role > node.role
+        if pattern and role == node.role and node.result not in FETCHED:
+            is_stronger = (current := node.suspect_in) is not None and pattern.rank < current.rank
+        if not (closer or first_lead or is_stronger or hops < node.hops):
             return
         self.touch(node)
         if closer or first_lead:
             node.depth, node.aside = depth, aside
             node.found_on = source.id if source else None
-        if role > node.role:
-            node.role, node.family = role, family if role in _SUSPECTS else None
+        if is_stronger:
+            node.role, node.action = role, action
+            node.signs, node.pattern = pattern if pattern and role in _SUSPECTS else (0, None)
         node.hops = min(node.hops, hops)
         if node.result in FETCHED:
             self._improved.add(node)
@@ -104,16 +119,37 @@ class Web:
             self.judge(node)
 
     def judge(self, node: Node) -> None:
-        """Queue an unfetched row, or say why not."""
-        reason = self.policy.why_skipped(node.url, node.role, node.depth, node.family)
+        """Queue or defer an unfetched row, or say why it is skipped."""
+        # A suspect's redirect is followed to its end.
+        pattern = None if node.hops else node.suspect_in
+        reason = self.policy.why_skipped(node.url, node.role, node.depth, pattern)
         note = None
         if reason is None and node.hops > limits.REDIRECTS:
             reason, note = "trap", f"more than {limits.REDIRECTS} redirects lead here"
         elif reason and too_long(node.url):
             note = _TOO_LONG
-        elif reason == "excluded" and (node.role == Role.LOG_OUT or self.policy.logs_out(node.url)):
-            note = "it looks as if it would log the crawl out"
+        elif reason == "action":
+            note = self._why_action(node)
+        was_admitted = node.result != "skipped" and not node.deferred
+        deferred = int(not reason and not was_admitted and self.policy.may_cut(pattern))
+        if deferred != node.deferred:
+            self.touch(node)
+            node.deferred = deferred
+        if reason and was_admitted and self._changed.get(node, True):
+            self.withdrawn.append(node.id)
         self.settle(node, "skipped" if reason else "pending", reason, note)
+
+    def _why_action(self, node: Node) -> str | None:
+        if node.role == Role.FORM:
+            return actions.FORM
+        return self.policy.why_action(node.url) or node.action
+
+    def admit(self, ids: Collection[int]) -> None:
+        """Queue deferred rows."""
+        nodes = self.by_id(ids)
+        for each in ids:
+            self.touch(nodes[each])
+            nodes[each].deferred = 0
 
     def settle(
         self, node: Node, result: Result, reason: Reason | None, note: str | None = None
@@ -122,6 +158,7 @@ class Web:
             self.touch(node)
             self._tally[_outcome(node)] -= 1
             node.result, node.reason, node.note = result, reason, note
+            node.deferred &= result == "pending"
             self._tally[_outcome(node)] += 1
 
     def set_internal(self, node: Node, internal: bool) -> None:
@@ -149,11 +186,13 @@ class Web:
             self._tally[_outcome(node)] -= 1
             del self._by_id[node.id], self._by_url[node.url]
         self._queue.remove(ids := [node.id for node in nodes])
+        self._patterns.undefer(ids)
         self._graph.delete_nodes(ids)
 
     def touch(self, node: Node) -> None:
         """Call before changing a node."""
-        self._changed.setdefault(node, node.result)
+        if node not in self._changed:
+            self._changed[node] = _Stored(_has_task(node), bool(node.deferred))
 
     def save(self) -> None:
         """Write the changes, and all that follows from them. Links must be stored by now."""
@@ -167,7 +206,9 @@ class Web:
 
     def _pass_on(self, node: Node, target: Node) -> None:
         self._redirects.add(node.id)
-        self.offer(target, node.role, node.depth, node, node.family, node.hops + 1, node.aside)
+        # A row that looked like an action was fetched because the user says that it is a page.
+        role = Role.PAGE if node.role in (Role.FORM, Role.UNSAFE_LINK, Role.ACTION) else node.role
+        self.offer(target, role, node.depth, node, node.suspect_in, node.hops + 1, node.aside)
 
     def _spread(self) -> None:
         """Carry a better depth or role from fetched rows to what they lead to."""
@@ -177,9 +218,7 @@ class Web:
         nodes = self.by_id([row[1] for row in (*links, *hops)])
         depths = {node.id: node.depth or 0 for node in improved}
         for source, target, aside in links:
-            self.offer(
-                nodes[target], Role.MENTIONED, depths[source] + 1, nodes[source], aside=aside
-            )
+            self.offer(nodes[target], Role.NONE, depths[source] + 1, nodes[source], aside=aside)
         for node, target in hops:
             self._pass_on(node, nodes[target])
 
@@ -202,23 +241,39 @@ class Web:
             new=[node for node, stored in changed.items() if stored is None],
             changed=[node for node, stored in changed.items() if stored is not None],
         )
-        self._queue.remove(
-            [n.id for n, stored in changed.items() if stored == "pending" != n.result]
-        )
+        stored = [(node, was) for node, was in changed.items() if was]
+        self._queue.remove([n.id for n, was in stored if was.has_task and not _has_task(n)])
+        self._patterns.undefer([n.id for n, was in stored if was.is_deferred and not n.deferred])
         self._queue.put(
             [
-                (node.id, node.internal, origin_of(node.url), self._rank(node))
-                for node in changed
-                if node.result == "pending"
+                (n.id, n.internal, origin_of(n.url), _LAST_RANK if n.depth is None else n.depth)
+                for n in filter(_has_task, changed)
+            ]
+        )
+        self._patterns.defer(
+            [
+                (n.id, origin_of(n.url), n.signs, n.pattern or "", _sampling_rank(n))
+                for n in changed
+                if n.deferred
             ]
         )
         self._graph.add_to_tally(self._tally)
         self._tally.clear()
 
-    def _rank(self, node: Node) -> int:
-        if node.family in self.diving:
-            return -node.id
-        return _LAST_RANK if node.depth is None else node.depth
+
+def _has_task(node: Node) -> bool:
+    return node.result == "pending" and not node.deferred
+
+
+def _sampling_rank(node: Node) -> int:
+    """The fewest parameters first, then the deepest, then a fixed shuffle.
+
+    An archive by date shows nothing new until its last level. The shuffle leaves out the host, so
+    that a copy of the site on another port gets the same sample.
+    """
+    parameters = min(node.url.count("="), 100)
+    height = 2**20 - min(node.depth or 0, 2**20)
+    return parameters << 54 | height << 32 | crc32(node.url[len(origin_of(node.url)) :].encode())
 
 
 def _outcome(node: Node) -> tuple[bool, str, str]:

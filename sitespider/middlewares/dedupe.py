@@ -61,7 +61,9 @@ class DedupeAndAssetFilterMiddleware:
         if (url := absolute(request.url)) is None:
             raise NotSentError("invalid-url", "it is not an http(s) URL")
         role = Role.SEED if request.meta.get("allow_offsite") else Role.PAGE
-        if reason := self._frontier.policy.why_skipped(url, role, depth or 0):
+        reason = self._frontier.policy.why_skipped(url, role, depth or 0)
+        # Only a user's own code posts, and it means to act.
+        if reason and (reason != "action" or request.method == "GET"):
             self._crawler.stats.inc_value(f"sitespider/filtered/{reason}")
             raise NotSentError(reason)
         row = None if is_repeat or request.method != "GET" else await self._frontier.look_up(url)

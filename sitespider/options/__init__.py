@@ -73,6 +73,16 @@ class Options:
     exclude: tuple[str, ...] = _option(
         (), values.patterns, "REGEX", "Request no URL that matches.", repeatable=True
     )
+    follow: tuple[str, ...] = _option(
+        (),
+        values.patterns,
+        "REGEX",
+        "Follow links whose URL matches, even if they look like actions.",
+        repeatable=True,
+    )
+    ignore_param: tuple[str, ...] = _option(
+        (), values.names, "NAME", "Drop this query parameter from the site's URLs.", repeatable=True
+    )
     check: str = _choice(
         "none", "none|external|assets|all", "Also request outside links, assets, or both."
     )
@@ -114,11 +124,28 @@ class Options:
 
     robots: bool = _switch(True, "Obey robots.txt.", setting="ROBOTSTXT_OBEY")
     sitemaps: bool = _switch(True, "Read the site's sitemaps.")
-    traps: bool = _switch(True, "Cut endless URL spaces.")
+    traps: bool = _switch(True, "Cut URL patterns that yield no new pages.")
+    fetch_pattern: tuple[str, ...] = _option(
+        (),
+        values.lines,
+        "PATTERN",
+        "Do not cut this pattern, as 'report skipped' names it.",
+        repeatable=True,
+    )
     bodies: str = _choice("pages", "none|pages|all", "Which bodies are stored.")
 
+    user_agent: str | None = _option(
+        None, values.header_value, "TEXT", "The User-Agent header to send."
+    )
+    login: str | None = _option(
+        None, values.login_page, "URL", "A login page, whose form is filled in with auth."
+    )
     auth: str | None = _option(
-        None, values.credentials, "USER:PASSWORD", "HTTP Basic login for the site.", life="secret"
+        None,
+        values.credentials,
+        "USER:PASSWORD",
+        "For the login page or, without one, for HTTP Basic.",
+        life="secret",
     )
     header: tuple[str, ...] = _option(
         (),
@@ -183,5 +210,5 @@ def _read(name: str, value: Any) -> Any:
         return option.read(value)
     except ValueError as expected:
         shown = " ".join(value) if isinstance(value, list | tuple) else value
-        got = "" if option.life == "secret" and name != "cookies" else f", not '{shown}'"
+        got = "" if option.life == "secret" or name == "login" else f", not '{shown}'"
         raise UsageError(f"The option {name} needs {expected}{got}.") from None

@@ -87,6 +87,30 @@ def hosts(value: object) -> list[str]:
     return _several(value, r"[,;\s]")
 
 
+def names(value: object) -> list[str]:
+    """Of query parameters, which people also type as `?sort=`."""
+    found = [each.strip("?=") for each in _several(value, r"[,&\s]")]
+    if not all(found) or any("=" in each for each in found):
+        raise ValueError("a parameter's name without a value, such as sort")
+    return found
+
+
+def lines(value: object) -> list[str]:
+    return _several(value, r"\n")
+
+
+def login_page(value: object) -> str:
+    if re.match(r"([^/]*//)?[^/]*@", text(value)):
+        raise ValueError("a URL without the password, which belongs in auth")
+    return text(value)
+
+
+def header_value(value: object) -> str:
+    if not text(value).isprintable():
+        raise ValueError("one line of text")
+    return text(value)
+
+
 def pattern(value: str) -> re.Pattern[str]:
     try:
         return re.compile(value)
@@ -95,7 +119,7 @@ def pattern(value: str) -> re.Pattern[str]:
 
 
 def patterns(value: object) -> list[str]:
-    return [pattern(each).pattern for each in _several(value, r"\n")]
+    return [pattern(each).pattern for each in lines(value)]
 
 
 def headers(value: object) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Collection
 
 from sitespider.errors import UsageError
 from sitespider.parse.urllist import read_text_file
@@ -9,6 +10,10 @@ from sitespider.policy.urls import absolute, domain_of
 
 _HTTP_ONLY = "#HttpOnly_"
 _PORT = re.compile(r"^([^:]+):\d+$")
+# Past these, libcurl leaves cookies out without a word. See its lib/cookie.h.
+LONGEST_COOKIE_HEADER = 8190
+_LONGEST_COOKIE = 4096
+_MOST_COOKIES = 150
 
 
 def read_cookies(path: str) -> list[str]:
@@ -36,6 +41,30 @@ def read_cookies(path: str) -> list[str]:
     if not cookies:
         raise UsageError(f"'{path}' holds no live cookies: export them again while logged in.")
     return cookies
+
+
+def why_too_large(cookies: Collection[tuple[str, str]]) -> str | None:
+    """Why these names and values cannot all be sent from the jar in one request."""
+    sizes = [len(f"{name}{value}".encode()) for name, value in cookies]
+    header = len("Cookie: ") + sum(size + len("=; ") for size in sizes)
+    if len(sizes) > _MOST_COOKIES:
+        return f"the site has over {_MOST_COOKIES} cookies"
+    if max(sizes, default=0) >= _LONGEST_COOKIE:
+        return f"one of the site's cookies is over {_LONGEST_COOKIE - 1:,} bytes"
+    if header > LONGEST_COOKIE_HEADER:
+        return f"the site's cookies are over {LONGEST_COOKIE_HEADER:,} bytes together"
+    return None
+
+
+def cookies_for(host: str, cookies: Collection[str]) -> list[tuple[str, str]]:
+    """The name and value of each cookie that is sent to a host, on one path or another."""
+    found = []
+    for cookie in cookies:
+        domain, subdomains, *_, name, value = cookie.split("\t", 6)
+        domain = domain.lstrip(".").lower()
+        if host == domain or (subdomains == "TRUE" and host.endswith(f".{domain}")):
+            found.append((name, value))
+    return found
 
 
 def domain_of_cookie(cookie: str) -> str | None:

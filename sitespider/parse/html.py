@@ -13,7 +13,7 @@ from sitespider.parse.css import hrefs_in_css
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.hrefs import Href
 from sitespider.parse.page import Page
-from sitespider.policy import urls
+from sitespider.policy import actions, urls
 
 _Attributes = dict[str, str | None]
 
@@ -47,6 +47,9 @@ _REFRESH = re.compile(
 _DEEPEST_INNER_DOCUMENT = 8
 _HINTS = frozenset({"preconnect", "dns-prefetch"})
 _NOINDEX = re.compile(r"(?<![\w:-])(?<!: )(noindex|none)\b", re.IGNORECASE)
+_NOFOLLOW = re.compile(r"(?<![\w:-])(?<!: )(nofollow|none)\b", re.IGNORECASE)
+# An `a` element with no other attributes has no script or confirmation attached to it.
+_INERT_ATTRIBUTES = frozenset({"href", "class", "id", "title", "rel", "target", "name", "style"})
 # Each relative link repeats the base, so a long base leaves room for fewer of them.
 _LINK_BYTES = 100 * limits.MiB
 # Enough for the text that is kept, however it is indented.
@@ -78,25 +81,56 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
     anchors = [node.id for node in document.select("[id]")]
     hrefs: list[Href] = []
     nodes = []
+    cues: dict[int, actions.Cue] = {}  # By position in `hrefs`.
     for node in document.select("a"):
         attributes = node.attributes
         if "name" in attributes:
             anchors.append(attributes["name"])
         href = attributes.get("href") or attributes.get("xlink:href")
         if href or "href" in attributes:
-            text = node.text().strip() or _label_of(node, attributes)
+            text = node.text().strip()
+            is_plain = _INERT_ATTRIBUTES.issuperset(attributes) and len(text) > 1
+            if (not is_plain or "onfirm" in (attributes.get("class") or "")) and (
+                cue := _cue_of(node, attributes, text)
+            ):
+                cues[len(hrefs)] = cue
+            text = text or _label_of(node, attributes)
             hrefs.append((href or "", "a", text[:_RAW_TEXT], attributes.get("rel") or ""))
             nodes.append(node)
     page.anchors = list(filter(None, anchors))
     for tag, attributes, node in elements:
         for each in _read_element(tag or "", attributes, node, page, document.url):
+            if tag == "area" and (cue := actions.cue_in(attributes)):
+                cues[len(hrefs)] = cue
             hrefs.append(each)
             nodes.append(node)
         if held := inner_document(node, page.base, nesting):
-            inner = _read(held, nesting + 1)[1]
+            inner_page, inner, _ = _read(held, nesting + 1)
+            page.cues += inner_page.cues
             hrefs += inner
             nodes += [node] * len(inner)
+    if cues:
+        page.cues += _resolved_cues(page, hrefs, cues)
     return page, hrefs, nodes
+
+
+def _cue_of(node: LexborNode, attributes: _Attributes, text: str) -> actions.Cue | None:
+    if cue := actions.cue_in(attributes):
+        return cue
+    if len(text) > 1 or text.isdecimal():
+        return None
+    classes = " ".join(each.attributes["class"] or "" for each in node.css("[class]")[:4])
+    return "icon" if actions.is_action_icon(classes, _label_of(node, attributes)) else None
+
+
+def _resolved_cues(
+    page: Page, hrefs: list[Href], cues: dict[int, actions.Cue]
+) -> list[tuple[str, str, actions.Cue]]:
+    # The icons for "show" and "delete" may differ in nothing but the method.
+    plain = {href for place, href in enumerate(hrefs) if place not in cues}
+    cued = {hrefs[n]: cue for n, cue in cues.items() if cue != "method" or hrefs[n] not in plain}
+    make = page.maker()
+    return [(link.url, link.text, cue) for href, cue in cued.items() if (link := make(href))]
 
 
 def inner_document(node: LexborNode, base: str, nesting: int) -> Document | None:
@@ -126,8 +160,10 @@ def refresh_href(content: str, base: str, page_url: str) -> Iterator[Href]:
     yield href, "refresh", "", ""
 
 
-def forbids_indexing(directives: str) -> bool:
-    return bool(_NOINDEX.search(directives))
+def read_directives(directives: str, page: Page) -> None:
+    """From a robots meta element or an `X-Robots-Tag` header."""
+    page.noindex |= bool(_NOINDEX.search(directives))
+    page.nofollow |= bool(_NOFOLLOW.search(directives))
 
 
 def _base_of(url: str, elements: list[tuple[str | None, _Attributes, LexborNode]]) -> str:
@@ -196,8 +232,8 @@ def _read_meta(attributes: _Attributes, page: Page) -> None:
     name = (attributes.get("name") or "").lower()
     if name == "description" and page.description is None:
         page.description = _folded(attributes.get("content") or "")
-    elif name == "robots" and forbids_indexing(attributes.get("content") or ""):
-        page.noindex = True
+    elif name == "robots":
+        read_directives(attributes.get("content") or "", page)
 
 
 def _is_in_svg(node: LexborNode) -> bool:

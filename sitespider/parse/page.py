@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from sitespider.items import Link
 from sitespider.parse.hrefs import Href, LinkMaker
+from sitespider.policy.actions import Cue
 
 
 @dataclass(slots=True)
@@ -17,6 +18,9 @@ class Page:
     description: str | None = None
     canonical: str | None = None
     noindex: bool = False
+    nofollow: bool = False
+    # The URL and text of each link whose element says that it acts, and how it says so.
+    cues: list[tuple[str, str, Cue]] = field(default_factory=list)
     too_many_links: bool = False
 
     def maker(self) -> LinkMaker:

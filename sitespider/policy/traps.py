@@ -1,159 +1,61 @@
-"""Telling an endless URL space from a large site, by what its pages yield.
+"""How many requests a pattern of suspect URLs gets, judged by what its pages yield.
 
-A page is *stale* if it brings no new text or image. What only stale pages link to is *suspect*,
-and belongs to the family of the page where the stale chain began. Suspects are fetched like any
-page, and a fresh one clears its family. A family that keeps growing without one is cut.
+Suspects are fetched in rounds. A round with a fresh page renews its pattern's budget, every other
+page is charged to it, and a pattern whose budget is spent is cut. Calendars, sort orders and
+`?action=history` differ only in what a page costs.
 """
 
-import re
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
-from urllib.parse import unquote
 
-from sitespider.items import Link
-from sitespider.policy.admission import looks_like_asset
-from sitespider.policy.urls import origin_of
+from sitespider.policy.patterns import Pattern
 
-# Reading text is slow, so it waits until this many in a row have looked stale at a glance.
-_READ_AFTER = 8
-# Stale suspects that led to yet more suspects, in one family.
-_DIVE_AFTER = 100
-_CUT_AFTER = 500
-# Wide traps are mostly leaves, or spread over many families, so all stale suspects count too.
-_CUT_AFTER_IN_ALL = 1800
+_BUDGET = 2000
+# By the number of signs of machinery, on the link and on the page: 100, 10 or 3 pages in a row.
+_COSTS = {1: 20, 2: 200, 3: 700}
+# With no sign: 500 pages that lead to more suspects, or 2,000 that do not.
+_COST_OF_GROWTH = 4
+_COST_OF_A_LEAF = 1
+# Pages that show no sign and lead nowhere cannot be endless, so they alone never cut a pattern.
 _LEAST_GROWTH = 10
-
-_WORD = re.compile(r"[^\W_]+")
-_FIGURE = re.compile(r"(?<![\d.,:])\d{1,3}[.,]\d{1,3}(?![\d.,])")
-_CLOCKS = r"_|ts|time\w*|rnd|rand\w*|cb|\w*cache\w*|sess\w*"
-_CACHE_BUSTER = re.compile(rf"(?<=[?&])(({_CLOCKS})=[^&]*|([rtv]=)?(\d{{10}}|\d*\.\d+)\d*(?=&|$))")
-# On a file, though not on a script that serves pictures, these too only defeat caches.
-_FILE_VERSION = re.compile(r"(?<=[?&])((v|ver|version|t|r|sid)=[^&]*|[^=&]*(?=&|$))")
-_SHOWS_NOTHING = re.compile(
-    r"captcha|/(pixel|beacon|counter|track(ing|er)?|piwik|matomo|__utm)(\.\w+)?\?", re.IGNORECASE
-)
-_NAMES_A_PICTURE = re.compile(r"[?&](id|url|src|im(g|age)|file|path)=", re.IGNORECASE)
-_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
-_PHRASE = 4
-# Filter names in a new order make a few new phrases, and a clock a few new numbers.
-_NEW_PHRASES = 16
-_NEW_NUMBERS = 8
-_ENOUGH_PHRASES = 200
-# An image whose URL has this many more parameters counts visits, and shows nothing.
-_BEACON_PARAMETERS = 5
-_MEMORY = 300_000
+# A trap may be spread over many patterns.
+_BUDGET_IN_ALL = 3 * _BUDGET
+_SMALLEST_ROUND = 3
+_LARGEST_ROUND = 10_000
 
 
 @dataclass(slots=True)
-class Family:
-    name: str
-    stale: int = 0
-    growing: int = 0
+class PatternBudget:
+    pattern: Pattern
+    # Since the last round that had a fresh page: the cost, and how many pages had a sign or grew.
+    spent: int = 0
+    strikes: int = 0
+    # Fresh pages in the current round, and in all earlier ones.
+    fresh: int = 0
+    fresh_before: int = 0
     cut: bool = False
 
-    @property
-    def dives(self) -> bool:
-        """Whether to go deep first: an archive by date shows nothing new until its last level."""
-        return self.growing >= _DIVE_AFTER
+    def charge(self, *, is_machinery: bool, grew: bool) -> None:
+        """Count a page that is not fresh. `is_machinery` is a sign that the page itself gave."""
+        signs = self.pattern.signs + is_machinery
+        self.spent += max(self._cost(signs), _COST_OF_GROWTH if grew else _COST_OF_A_LEAF)
+        self.strikes += _LEAST_GROWTH if signs else grew
 
-    @property
-    def needs_reading(self) -> bool:
-        return self.stale >= _READ_AFTER
+    def next_round(self, spent_in_all: int) -> int:
+        """End a round, and give how many URLs the next may fetch. 0 cuts the pattern."""
+        fresh, self.fresh = self.fresh, 0
+        if fresh:
+            self.spent = self.strikes = 0
+            self.fresh_before += fresh
+        is_spent = self.spent >= _BUDGET or (
+            spent_in_all >= _BUDGET_IN_ALL and not self.pattern.signs
+        )
+        self.cut = is_spent and self.strikes >= _LEAST_GROWTH
+        if self.cut:
+            return 0
+        left = _BUDGET - self.spent if self.spent < _BUDGET else self.spent
+        affordable = left // max(self._cost(self.pattern.signs + 1), _COST_OF_GROWTH)
+        return min(max(affordable, 4 * fresh, _SMALLEST_ROUND), _LARGEST_ROUND)
 
-    def add(self, *, fresh: bool, grew: bool) -> None:
-        self.stale = 0 if fresh else self.stale + 1
-        self.growing = 0 if fresh else self.growing + grew
-
-    def is_endless(self, stale_in_all: int) -> bool:
-        return self.growing >= (_LEAST_GROWTH if stale_in_all >= _CUT_AFTER_IN_ALL else _CUT_AFTER)
-
-
-class Novelty:
-    """A bounded memory of what pages have shown. Forgetting makes pages look fresh: it is safe."""
-
-    def __init__(self) -> None:
-        self._seen: set[int] = set()
-
-    def at_a_glance(self, url: str, title: str, links: Iterable[Link]) -> bool:
-        """Whether the title or the new links show something new. Most real pages stop here."""
-        echo = _words_in(url)
-        words = [word for word in _words(title) if word not in echo and word.isalpha()]
-        news = self._learn(words)
-        if "?" not in url:  # With a query, a title is often just the filters in another order.
-            news += self._learn([tuple(words)])
-        if news:  # What its links would have taught can make a later page look fresh, but once.
-            return True
-        texts = set()
-        for link in links:
-            texts.add(link.text)
-            if _is_shown(link, url):
-                news += self._learn([_asset_key(link.url)])
-        words = _words(" ".join(texts))
-        return news + self._learn(w for w in set(words) - echo if w.isalpha()) > 0
-
-    def in_pictures(self, urls: Iterable[str]) -> bool:
-        return self._learn(map(_asset_key, urls)) > 0
-
-    def in_text(self, url: str, passages: Sequence[str], links: Iterable[Link]) -> bool:
-        """Whether the page's text has a new word, a new sentence, or a table of new numbers."""
-        echo = _words_in(url)
-        new_words = new_phrases = 0
-        numbers: set[str] = set()
-        for passage in passages:
-            if not self._learn([("passage", passage)]):
-                continue
-            tokens = [word for word in _words(passage) if word not in echo]
-            numbers.update(filterfalse(str.isalpha, tokens))
-            words = list(filter(str.isalpha, tokens))
-            new_words += self._learn(words)
-            new_phrases += self._learn(zip(*(words[n:] for n in range(_PHRASE)), strict=False))
-            if new_phrases >= _ENOUGH_PHRASES:
-                break
-        if new_words or new_phrases >= _NEW_PHRASES:
-            return True
-        # Measurements soon repeat one by one, but not in runs. Dates must not pass for them.
-        figures = _FIGURE.findall(" ".join(passages))[:_ENOUGH_PHRASES]
-        if self._learn(zip(figures, figures[1:], figures[2:], strict=False)) >= _NEW_NUMBERS:
-            return True
-        return self._learn(numbers - _words_in(" ".join(x.url for x in links))) >= _NEW_NUMBERS
-
-    def _learn(self, things: Iterable[object]) -> int:
-        if len(self._seen) > _MEMORY:
-            self._seen.clear()
-        before = len(self._seen)
-        self._seen.update(map(hash, things))
-        return len(self._seen) - before
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(_UUID.sub("", text.lower()) if "-" in text else text.lower())
-
-
-def _words_in(url: str) -> set[str]:
-    return set(_words(unquote(url)))
-
-
-def _is_shown(link: Link, page_url: str) -> bool:
-    """Whether it is something that a reader may have come to the page for."""
-    if link.kind == "iframe":
-        return link.valid and origin_of(link.url) != origin_of(page_url)
-    if link.kind != "a":
-        return link.kind in ("img", "media", "css") and not _SHOWS_NOTHING.search(link.url)
-    if not looks_like_asset(link.url):
-        return False
-    # "Print this month" is the page over again.
-    path, _, query = link.url.partition("?")
-    values = _words_in(" ".join(re.findall(r"=([^&]*)", query)))
-    return not (path.endswith(".pdf") and values and values <= _words_in(page_url))
-
-
-def _asset_key(url: str) -> frozenset[str]:
-    if "?" in url:
-        if looks_like_asset(url):
-            url = _FILE_VERSION.sub("", url)
-        elif url.count("&") >= _BEACON_PARAMETERS and not _NAMES_A_PICTURE.search(url):
-            url = url.partition("?")[0]
-        url = _CACHE_BUSTER.sub("", url)
-    # A relative image repeats down a growing path.
-    return frozenset(url.split("/"))
+    def _cost(self, signs: int) -> int:
+        """A pattern that has given fresh pages may have long runs of others between them."""
+        return _COSTS.get(signs, 0) // (1 + self.fresh_before)

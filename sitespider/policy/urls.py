@@ -1,6 +1,7 @@
 """URL identity: the WHATWG form of a URL, which is what a browser sends."""
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
@@ -28,6 +29,24 @@ _TRACKING_PARAMETER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
+_ASSET_ENDINGS = frozenset(
+    re.findall(
+        r"\S+",
+        """
+        apng avif bmp eps gif heic ico jpe jpeg jpg jxl png psd svg svgz tif tiff webp
+        3gp aac aif aiff avi flac flv m4a m4v mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus swf
+        wav webm wma wmv
+        css eot js mjs otf ttf wasm woff woff2
+        7z apk bin bz2 deb dmg exe gz iso jar msi rar rpm tar tbz2 tgz whl xz zip zst
+        doc docx epub mobi odg odp ods odt pdf pps ppt pptx ps rtf xls xlsx
+        """,
+    )
+)
+
+# Parameters whose value names what the application is to do, as in `?action=history`.
+OPERATION_PARAMETERS = frozenset(
+    {"act", "action", "cmd", "command", "do", "func", "method", "mode", "op", "route", "task"}
+)
 
 
 class Address(NamedTuple):
@@ -94,13 +113,30 @@ def read_start_url(typed: str) -> tuple[str, str | None]:
     return url, login if parsed.username or parsed.password else None
 
 
-def without_tracking(url: str) -> str:
-    """Drop tracking and session parameters, and leave every other character alone."""
+def read_login_url(typed: str, start: str) -> str:
+    """The page that the option `login` names, by its path on the site or in full."""
+    is_path = typed.startswith("/") and not typed.startswith("//")
+    url = absolute(origin_of(start) + typed if is_path else with_scheme(typed))
+    # Without a scheme, `login.php` would pass for a host, which would be sent the password.
+    if url is None or not ("://" in typed or origin_of(url) == origin_of(start)):
+        raise UsageError("The option login needs a whole URL, or a path such as /login.")
+    if start.startswith("https:") and url.startswith("http:"):
+        raise UsageError("The login page would get the password in the clear: use https.")
+    return url
+
+
+def without_tracking(url: str, is_ignored: Callable[[str], object] | None = None) -> str:
+    """Drop tracking and session parameters, and leave every other character alone.
+
+    `is_ignored` is given the name of each other parameter, and may drop that too.
+    """
     if "?" not in url and ";" not in url:
         return url
     path, mark, query = url.partition("?")
     parameters = query.split("&")
     kept = [each for each in parameters if not _TRACKING_PARAMETER.match(each)]
+    if is_ignored:
+        kept = [each for each in kept if not is_ignored(unquote(each.partition("=")[0]))]
     if len(kept) < len(parameters):
         query = "&".join(kept)
         mark = "?" if query else ""
@@ -113,6 +149,18 @@ def origin_of(url: str) -> str:
 
 def path_of(url: str) -> str:
     return url[len(origin_of(url)) :].partition("?")[0]
+
+
+def parameters_of(url: str) -> list[tuple[str, str]]:
+    """Each name and value of the query, as written."""
+    parts = (each.partition("=") for each in re.split("[&;]", url.partition("?")[2]) if each)
+    return [(name, value) for name, _, value in parts]
+
+
+def looks_like_asset(url: str) -> bool:
+    folder, _, name = url.partition("?")[0].rpartition("/")
+    _, dot, ending = name.rpartition(".")
+    return bool(folder and dot) and ending.lower() in _ASSET_ENDINGS
 
 
 def folder_of(url: str) -> str:
@@ -142,12 +190,3 @@ def _public_suffixes() -> "TLDExtract":
 
     # With no URLs, it reads the list that it ships with and downloads nothing.
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
-
-
-def pattern_of(url: str) -> str:
-    """A URL's shape, which groups its like: `/cal/7/a?y=2020` gives `/cal/*`."""
-    if not url.startswith(_WEB) or "/" not in url[len("https://") :]:
-        return url
-    first, slash, _ = path_of(url)[1:].partition("/")
-    tail = "/*" if slash else "?*" if "?" in url else ""
-    return f"{origin_of(url)}/{re.sub(r'(?<!%)(?<!%[0-9A-F])[0-9]+', 'N', first)}{tail}"

@@ -26,6 +26,7 @@ _RESULT_OF: dict[Reason, Result] = {
     "robots": "skipped",
     "depth": "skipped",
     "excluded": "skipped",
+    "action": "skipped",
     "trap": "skipped",
     "private-address": "skipped",
 }
@@ -70,11 +71,15 @@ def fault_in(status: int, has_header: Callable[[bytes], bool]) -> Reason | None:
         return None
     if status in _REFUSALS:
         return "blocked"
-    if status in _CHALLENGE_STATUSES and any(map(has_header, _CHALLENGE_HEADERS)):
+    if status in _CHALLENGE_STATUSES and is_challenge(has_header):
         return "blocked"
     if status == 429:
         return "rate-limited"
     return "http-error" if status >= 400 else None
+
+
+def is_challenge(has_header: Callable[[bytes], bool]) -> bool:
+    return any(map(has_header, _CHALLENGE_HEADERS))
 
 
 def is_from_a_cache(header: Callable[[bytes], str]) -> bool:

@@ -11,10 +11,10 @@ from scrapy.http import HtmlResponse, Response
 from sitespider import meta
 from sitespider.errors import CrawlError
 from sitespider.frontier.host import Host, Task
+from sitespider.parse.barriers import LOGIN_PAGE, is_login_url
 from sitespider.parse.document import Document
 from sitespider.parse.mime import HTML_TYPES, media_type
 from sitespider.policy import urls
-from sitespider.policy.admission import looks_like_asset
 from sitespider.render import CHROMIUM, TABS, dom
 from sitespider.render.browser import Browser
 from sitespider.render.errands import Errands
@@ -41,7 +41,8 @@ class RenderMiddleware:
         self._retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         self._relay = Relay(crawler)
         tabs = settings.getint(TABS)
-        self._browser = Browser(settings[CHROMIUM], tabs, settings["USER_AGENT"])
+        agent = self._frontier.policy.options.user_agent or settings["USER_AGENT"]
+        self._browser = Browser(settings[CHROMIUM], tabs, agent)
         # One page in hand for each tab keeps it busy. More would only be lost in a kill.
         self._most_pages = 2 * tabs
         self._pages = 0
@@ -80,6 +81,8 @@ class RenderMiddleware:
             target = None
         if target and _is_redirect(outcome, response.url, target):
             request.meta[meta.SCRIPT_REDIRECT] = target
+            if is_login_url(target) and not is_login_url(response.url):
+                request.meta[meta.BARRIER] = LOGIN_PAGE
             return response
         problem = outcome.problem or errands.problem
         if errands.doubt and not problem and dom.is_bare(response.url, outcome.html or ""):
@@ -159,7 +162,7 @@ class RenderMiddleware:
 
 def _is_redirect(outcome: Outcome, url: str, target: str) -> bool:
     # "Your download will begin shortly" is a page, and the browser stays on it.
-    is_seen = outcome.stayed > _PROMPT or bool(outcome.left_for and looks_like_asset(target))
+    is_seen = outcome.stayed > _PROMPT or bool(outcome.left_for and urls.looks_like_asset(target))
     return not is_seen or dom.is_bare(url, outcome.html or "")
 
 

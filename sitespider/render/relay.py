@@ -25,6 +25,7 @@ logger = logging.getLogger("sitespider")
 _ADVICE = {
     "robots": "robots.txt forbids it; if the site is yours, turn the robots option off",
     "method": "it might change something on the site",
+    "action": "it looks like an action; if it is harmless, name it in the option follow",
 }
 
 

@@ -28,19 +28,16 @@ def why_refused(ask: Ask, page_url: str, policy: Policy, has_secrets: bool) -> s
         return "unneeded"
     if ask.method not in _READING and not is_graphql_query(ask):
         return "method"
-    if too_long(ask.url) or _is_excluded(ask, policy):
+    if too_long(ask.url) or policy.matches_exclude(ask.url):
         return "excluded"
+    # Whatever its name, code does nothing on the site, and the app may need it to start.
+    if ask.kind not in CODE and policy.why_action(ask.url):
+        return "action"
     trusts = policy.site.trusts
     # With `scope=any`, a stranger's script would otherwise read the site as the user.
     if has_secrets and trusts(origin_of(ask.url)) and not trusts(origin_of(page_url)):
         return "secrets"
     return None
-
-
-def _is_excluded(ask: Ask, policy: Policy) -> bool:
-    if ask.kind in CODE:  # Whatever its name, it logs nobody out, and the app may need it to start.
-        return policy.matches_exclude(ask.url)
-    return policy.is_excluded(ask.url)
 
 
 def _is_needed(ask: Ask) -> bool:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from sitespider.items import Link
 from sitespider.policy.admission import Role
 from sitespider.policy.folder import DEFAULT_BASE, file_for
+from sitespider.policy.urls import looks_like_asset
+from sitespider.reports.audit import IS_PAGE
 from sitespider.reports.chains import chain_from, leading_to
 from sitespider.reports.faults import LOST_FRAGMENTS, count_pages_with
 from sitespider.reports.indexes import HOLDERS, HOLDING
@@ -78,6 +80,22 @@ class Check:
         counts = Counter("cloaked" if fails else "ignored" for fails in cloaked.values())
         return counts + Counter("ignored" if f.is_ignored else f.kind for f in self._findings)
 
+    def coverage(self) -> tuple[int, int]:
+        """How many of the site's pages were read, and how many the site kept from us.
+
+        A URL with a query that robots.txt forbids is taken for a view of a page, and not counted.
+        """
+        db = self._crawl.db
+        read = db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}")
+        closed = db.rows(
+            f"SELECT url, reason FROM url_rows WHERE internal = 1 AND role >= {Role.SUSPECT}"
+            " AND signs = 0 AND (result = 'unverified' OR reason = 'robots')"
+        )
+        return read, sum(
+            not (self._is_ignored(url) or looks_like_asset(url) or (why == "robots" and "?" in url))
+            for url, why in closed
+        )
+
     def listing(self, *, for_people: bool) -> Listing:
         entries = chain(self._cloaked, self._entries(for_people))
         return Listing(_COLUMNS, entries, ("where", "problem", "link", "detail"), if_empty="")
@@ -100,8 +118,14 @@ class Check:
         )
         seen = {row[0] for row in rows}
         for row_id, url, result, status, reason, note, hops in rows:
-            has_status = reason in ("http-error", "blocked", "rate-limited") and status
-            cause = f"HTTP {status}" if has_status else f"{reason}: {note}" if note else reason
+            has_status = reason in ("http-error", "blocked", "rate-limited") and not note
+            cause = (
+                f"HTTP {status}"
+                if has_status and status
+                else f"{reason}: {note}"
+                if note
+                else reason
+            )
             if status == 404 and self._policy.options.folder and self._policy.site.contains(url):
                 cause = "no such file"
             if hops == 0:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any
 
+from sitespider.policy.tokens import redact
 from sitespider.reports.listing import Entry, Listing, Several
 from sitespider.text import inert_cell, printable
 
@@ -87,7 +88,7 @@ def _markdown_cell(value: Any) -> str:
     if isinstance(value, list):
         more = [f"and {value.more:,} more"] if isinstance(value, Several) and value.more else []
         return "<br>".join([*map(_markdown_cell, value), *more])
-    text = cell_text(value)
+    text = redact(cell_text(value))  # Markdown is for tickets and job summaries.
     # As code, a URL needs no escapes, and a dubious one cannot be clicked by mistake.
     return f"`{text}`" if _PLAIN_URL.fullmatch(text) else _MARKDOWN.sub(r"\\\g<0>", text)
 

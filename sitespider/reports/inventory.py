@@ -1,11 +1,13 @@
 """What a site has: its URLs, links, images and the other sites that it names."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from sitespider.items import ROW_FIELDS
-from sitespider.policy.urls import host_and_port, origin_of, pattern_of
+from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for
+from sitespider.policy.urls import host_and_port, origin_of
 from sitespider.reports.indexes import INBOUND, Derived
 from sitespider.reports.report import Report
 from sitespider.store.crawl import Crawl
@@ -28,6 +30,12 @@ _IS_IMAGE = " OR ".join(
 )
 _OUTCOME = ("url", "title", "status", "result", "reason")
 _MOST_PATTERNS = 20_000
+_FETCHING_FLAGS = {
+    "external": "--check external",
+    "asset": "--check assets",
+    "robots": "--no-robots",
+    "depth": "--max-depth none",
+}
 _NOT_A_URL = "r.reason = 'invalid-url' AND r.status IS NULL"
 IS_EXTERNAL = f"r.internal = 0 AND NOT coalesce({_NOT_A_URL}, false)"
 
@@ -137,24 +145,42 @@ DOMAINS = Report.of(
 def _skipped(crawl: Crawl) -> Iterator[Row]:
     counts = Counter[tuple[str, str]]()
     examples: dict[tuple[str, str], tuple[str, str | None]] = {}
-    sql = "SELECT reason, url, note FROM url_rows WHERE result = 'skipped' ORDER BY id"
-    for reason, url, note in crawl.db.rows(sql):
-        pattern = f"{origin_of(url)}/*" if reason == "external" else pattern_of(url)
+    sql = "SELECT reason, url, note, pattern FROM url_rows WHERE result = 'skipped' ORDER BY id"
+    for reason, url, note, suspect_in in crawl.db.rows(sql):
+        if reason == "external":
+            pattern = f"{origin_of(url)}/*"
+        elif reason == "action":  # So that following one pattern follows no other action.
+            pattern = narrow_pattern_of(url)
+        else:
+            pattern = suspect_in if reason == "trap" and suspect_in else pattern_of(url)
         if len(counts) > _MOST_PATTERNS and (reason, pattern) not in counts:
             pattern = "*"
         counts[reason, pattern] += 1
         examples.setdefault((reason, pattern), (url, note))
     # Outside links and assets are skipped as a matter of course, so the others come first.
     for key in sorted(counts, key=lambda k: (k[0] in ("external", "asset"), k[0], -counts[k], k)):
-        yield *key, counts[key], *examples[key]
+        yield *key, counts[key], *examples[key], *_flags_for(*key)
+
+
+def _flags_for(reason: str, pattern: str) -> tuple[str | None, str | None]:
+    """The flag that has such URLs fetched, and the one that excludes them from the start."""
+    if reason not in ("trap", "action") or "://" not in pattern:
+        return _FETCHING_FLAGS.get(reason), None
+    regex = shlex.quote(regex_for(pattern))
+    fetch = f"--follow {regex}" if reason == "action" else f"--fetch-pattern {shlex.quote(pattern)}"
+    # A pattern with no parameter of its own may cover real pages as well.
+    return fetch, f"--exclude {regex}" if reason == "action" or "=" in pattern else None
 
 
 SKIPPED = Report.of(
     Derived(
-        "index_skipped", "reason text, pattern text, urls int, example text, detail text", _skipped
+        "index_skipped",
+        "reason text, pattern text, urls int, example text, detail text, to_fetch text,"
+        " to_exclude text",
+        _skipped,
     ),
     "skipped",
     "What was not requested, by reason and pattern",
-    brief=("reason", "pattern", "urls", "example"),
+    brief=("reason", "pattern", "urls", "example", "to_fetch"),
     if_empty="Nothing was skipped.",
 )

@@ -1,9 +1,10 @@
 """A crawl in a few lines: its state, its counts, and what is worth a look."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal, get_args
 
 from sitespider.errors import CrawlError
@@ -14,7 +15,7 @@ from sitespider.reports.progress import Progress
 from sitespider.reports.shells import looks_like_shells
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl, Record, Tally
-from sitespider.store.graph import GraphStore
+from sitespider.store.patterns import PatternStore
 from sitespider.store.workers import Worker, WorkerStore
 from sitespider.text import counted, timestamp
 
@@ -25,6 +26,7 @@ CRAWL_COLUMNS = (
     "db", "site", "state", "started_at", "elapsed", "percent", "rate", "found", "fetched",
     *RESULTS, "workers", "fetching", "problem",
 )  # fmt: skip
+_PATTERNS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Summary:
     tally: Tally
     state: State
     workers: list[Worker]
-    traps: list[str]
     # Only `sum_up` fills these in.
+    cut: Mapping[str, int] = field(default_factory=dict)  # URLs, by pattern.
     planted: Sequence[str] = ()
     needs_rendering: bool = False
     has_earlier: bool = False
@@ -71,12 +73,14 @@ class Summary:
         reasons = sorted({why for _, result, why in tally if result == "skipped"})
         if skipped := [f"{tally.of('skipped', reason=why):,} {why}" for why in reasons]:
             yield f"Skipped: {', '.join(skipped)}"
-        if cut := tally.of("skipped", reason="trap"):
-            where = f" under {', '.join(self.traps[:5])}" if self.traps else ""
+        if actions := tally.of("skipped", reason="action"):
             yield (
-                f"An endless trap was cut{where}, leaving {counted(cut, 'URL')}. "
-                "To fetch them, resume with traps=0 (--no-traps)."
+                f"Not requested: {counted(actions, 'link or form', 'links and forms')} that may "
+                "change the site (see 'sitespider report skipped')."
             )
+        yield from self._cut_lines()
+        if self.record.start_nofollow:
+            yield "The start page says nofollow, as staging sites do: the crawl went on anyway."
         if short := tally.of("ok", reason="truncated"):
             yield f"{counted(short, 'page')} truncated: 'sitespider show URL' says why."
         if self.needs_rendering:
@@ -90,6 +94,19 @@ class Summary:
             place = f"process {worker.pid} on {worker.machine.partition('/')[0]}"
             yield f"Worker: {place}, {worker.rate:,.0f}/s"
             yield from (f"  fetching {url}" for url in worker.fetching[:8])
+
+    def _cut_lines(self) -> Iterator[str]:
+        if not self.cut:
+            return
+        yield (
+            f"{counted(len(self.cut), 'URL pattern')} gave no new pages, and "
+            f"{'was' if len(self.cut) == 1 else 'were'} cut. To fetch one, resume with "
+            "--fetch-pattern PATTERN, or for all with --no-traps:"
+        )
+        for pattern, urls in islice(self.cut.items(), _PATTERNS_SHOWN):
+            yield f"  {urls:>7,}  {pattern}"
+        if (more := len(self.cut) - _PATTERNS_SHOWN) > 0:
+            yield f"  and {more:,} more: see 'sitespider report skipped'."
 
     def caveat(self) -> str | None:
         if self.state == "finished":
@@ -142,8 +159,7 @@ def summarise(crawl: Crawl) -> Summary:
         state = "at its limit"
     else:
         state = "interrupted" if workers else "failed" if record.problem else "paused"
-    traps = sorted(GraphStore(crawl.db).cut_families())
-    return Summary(crawl.db.name, record, crawl.tally(), state, living, traps)
+    return Summary(crawl.db.name, record, crawl.tally(), state, living)
 
 
 def sum_up(crawl: Crawl) -> Summary:
@@ -155,7 +171,8 @@ def sum_up(crawl: Crawl) -> Summary:
         earlier.close()
     links_outward = not all(internal for internal, _, _ in summary.tally)
     planted = remembered(crawl, "planted", _planted) if links_outward else ()
-    return replace(summary, planted=planted, has_earlier=earlier is not None)
+    cut = PatternStore(crawl.db).cut_counts()
+    return replace(summary, cut=cut, planted=planted, has_earlier=earlier is not None)
 
 
 def _planted(crawl: Crawl) -> list[str]:

@@ -63,7 +63,9 @@ def visit_of(claim: Claim, response: Response) -> Visit:
     row.size = _declared_size(response) if meta.UNREAD in response.flags else len(response.body)
     row.reason = verdicts.fault_in(response.status, response.headers.__contains__)
     row.result = verdicts.result_of(row.reason)
-    if response.status in verdicts.REDIRECTS:
+    if row.reason is None and (barrier := response.meta.get(meta.BARRIER)):
+        row.result, row.reason, visit.note = "unverified", "blocked", f"it gives {barrier}"
+    elif response.status in verdicts.REDIRECTS:
         _read_redirect(visit, response)
     elif target := response.meta.get(meta.SCRIPT_REDIRECT):
         row.redirect_to, mark, _ = target.partition("#")
@@ -98,7 +100,9 @@ def read_body(visit: Visit, response: Response) -> None:
     if claim.kind == "robots":
         rules = robots_text(response.body) if row.result == "ok" else ""
         visit.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
-    if row.result != "ok" or visit.is_unchanged or meta.UNREAD in response.flags:
+    # A login page in a page's place is stored too: it has links, and may be a forgery.
+    is_page = row.result == "ok" or (row.status == 200 and row.result == "unverified")
+    if not is_page or visit.is_unchanged or meta.UNREAD in response.flags:
         return
     if claim.kind == "sitemap":
         is_whole = _WHY_TRUNCATED.keys().isdisjoint(response.flags)

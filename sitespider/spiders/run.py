@@ -42,13 +42,26 @@ class Run:
     def open(self, given: dict[str, Any], defaults: dict[str, Any]) -> Job:
         settings = self._crawler.settings
         catalog = Catalog(settings["SITESPIDER_DIR"])
-        job = self.job = open_job(given, defaults, settings["JOBDIR"], catalog, self._prepare)
+        job = self.job = open_job(
+            given,
+            defaults,
+            settings["JOBDIR"],
+            catalog,
+            self._prepare,
+            has_session=self._has_credentials(),
+        )
         if not job.export_only:
             agent = settings["ROBOTSTXT_USER_AGENT"] or TOKEN
             patience = settings.getfloat("SITESPIDER_OUTAGE_WAIT")
             self.frontier = Frontier(job.crawl, job.since, agent, patience)
             self.frontier.stop = self.stop
         return job
+
+    def _has_credentials(self) -> bool:
+        """Whether Scrapy's own settings log the crawl in."""
+        settings = self._crawler.settings
+        headers = {name.lower() for name in settings.getdict("DEFAULT_REQUEST_HEADERS")}
+        return bool(headers & {"authorization", "cookie"} or settings["HTTPAUTH_USER"])
 
     def _prepare(self, options: Options) -> None:
         if options.workers > 1:

@@ -30,6 +30,10 @@ class Record:
     elapsed: float
     pause_asked: bool
     problem: str | None
+    has_session: bool
+    start_noindex: bool
+    start_nofollow: bool
+    needs_guard: bool
 
     @property
     def options(self) -> Options:
@@ -43,9 +47,9 @@ class Record:
         return not ours.isdisjoint({other.start_url, other.site_url})
 
     @property
-    def terms(self) -> tuple[str, str, str | None]:
+    def terms(self) -> tuple[str, bool, str | None]:
         """All that the policy is made from."""
-        return self.options_json, self.secrets_json, self.site_url
+        return self.options_json, self.has_session, self.site_url
 
     @property
     def secrets(self) -> list[str]:
@@ -99,7 +103,8 @@ class Crawl:
     def record(self) -> Record:
         row = self.db.row(
             "SELECT start_url, site_url, source, options, secrets, private_site, started_at,"
-            " updated_at, elapsed, pause_asked, problem FROM crawl"
+            " updated_at, elapsed, pause_asked, problem, has_session, start_noindex,"
+            " start_nofollow, needs_guard FROM crawl"
         )
         assert row
         private_site = None if row[5] is None else bool(row[5])

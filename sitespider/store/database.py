@@ -93,6 +93,10 @@ class Database(ABC):
         """Called in the transaction that lays out a new crawl."""
 
     @abstractmethod
+    def make_private(self) -> None:
+        """Let nobody but its owner read it."""
+
+    @abstractmethod
     def now(self) -> float:
         """The time on the one clock that all workers share."""
 

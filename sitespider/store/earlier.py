@@ -25,6 +25,8 @@ class Copy(NamedTuple):
     """The rest of that answer. `links` are the earlier crawl's ids, and `body` is still packed."""
 
     page: Page | None
+    # Format 1 kept no cues, so such a page has to be parsed again.
+    lacks_cues: bool
     links: list[int]
     digest: str | None
     headers: str | None
@@ -39,31 +41,38 @@ class EarlierCrawl:
         """For those URLs of which it holds all that a crawl with this `bodies` would store."""
         rows = self._db.fetch(
             "r.url, EXISTS (SELECT 1 FROM bodies WHERE row_id = r.id),"
+            " EXISTS (SELECT 1 FROM pages WHERE row_id = r.id AND cues IS NULL),"
             " r.id, r.conditions, r.content_type, r.size, r.title",
             "batch CROSS JOIN url_rows r WHERE r.url = batch.url AND r.conditions IS NOT NULL",
             batch=Batch("url text", [(url,) for url in urls]),
         )
-        found = {url: (has_body, Before(*rest)) for url, has_body, *rest in rows}
-        return {
-            url: before
-            for url, (has_body, before) in found.items()
-            if has_body or not keeps_body(bodies, before.content_type)
-        }
+        found = {}
+        for url, has_body, lacks_cues, *rest in rows:
+            before = Before(*rest)
+            must_parse = lacks_cues and before.content_type in HTML_TYPES
+            if has_body or not (must_parse or keeps_body(bodies, before.content_type)):
+                found[url] = before
+        return found
 
     def copies(self, ids: Collection[int]) -> dict[int, Copy]:
         if not ids:
             return {}
         rows = self._db.rows(
-            "SELECT r.id, r.url, r.description, r.canonical, r.noindex, p.links, p.anchors,"
-            " r.digest, b.headers, b.body FROM url_rows r"
+            "SELECT r.id, r.url, r.description, r.canonical, r.noindex, r.nofollow, p.links,"
+            " p.anchors, p.cues, r.digest, b.headers, b.body FROM url_rows r"
             " LEFT JOIN pages p ON p.row_id = r.id LEFT JOIN bodies b ON b.row_id = r.id"
             f" WHERE r.id IN ({','.join(map(str, ids))})"
         )
         copies = {}
-        for row_id, url, description, canonical, noindex, links, anchors, *rest in rows:
-            page = Page(url, description=description, canonical=canonical, noindex=bool(noindex))
+        for row in rows:
+            row_id, url, description, canonical, noindex, nofollow, links, anchors, cues = row[:9]
+            page = Page(url, description=description, canonical=canonical)
+            page.noindex, page.nofollow = bool(noindex), bool(nofollow)
             page.anchors = None if anchors is None else anchors.split("\n")[1:-1]
-            copies[row_id] = Copy(page if links else None, json.loads(links or "[]"), *rest)
+            page.cues = list(map(tuple, json.loads(cues or "[]")))
+            lacks_cues = bool(links) and cues is None
+            link_ids = json.loads(links or "[]")
+            copies[row_id] = Copy(page if links else None, lacks_cues, link_ids, *row[9:])
         return copies
 
     def links(self, ids: Collection[int]) -> dict[int, Link]:

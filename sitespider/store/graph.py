@@ -3,12 +3,14 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
 
 from sitespider import limits
 from sitespider.items import PAGE_KINDS, Reason, Result
-from sitespider.policy.traps import Family
+from sitespider.parse.page import Page
+from sitespider.policy.patterns import Pattern
 from sitespider.store import schema
 from sitespider.store.crawl import Tally
 from sitespider.store.database import Batch, Database, Row, id_batch, names_in
@@ -24,21 +26,30 @@ class Node:
     result: Result
     reason: Reason | None
     role: int
-    depth: int | None
-    aside: int
-    hops: int
-    found_on: int | None
-    family: str | None
-    in_sitemap: int
-    looped: int
-    redirect_to: int | None
-    note: str | None
+    depth: int | None = None
+    aside: int = 0
+    hops: int = 0
+    found_on: int | None = None
+    pattern: str | None = None
+    signs: int = 0
+    deferred: int = 0
+    in_sitemap: int = 0
+    looped: int = 0
+    redirect_to: int | None = None
+    action: str | None = None
+    note: str | None = None
+
+    @property
+    def suspect_in(self) -> Pattern | None:
+        return None if self.pattern is None else Pattern(self.signs, self.pattern)
 
 
 _NODE = (
     "id int, url text, internal int, result text, reason text, role int, depth int, aside int,"
-    " hops int, found_on int, family text, in_sitemap int, looped int, redirect_to int, note text"
+    " hops int, found_on int, pattern text, signs int, deferred int, in_sitemap int, looped int,"
+    " redirect_to int, action text, note text"
 )
+_node_values = attrgetter(*names_in(_NODE))
 
 
 class Answer(NamedTuple):
@@ -54,6 +65,7 @@ class Answer(NamedTuple):
     description: str | None = None
     canonical: str | None = None
     noindex: int | None = None
+    nofollow: int | None = None
     digest: str | None = None
     names_fragment: int | None = None
     conditions: str | None = None
@@ -61,9 +73,20 @@ class Answer(NamedTuple):
 
 _ANSWER = (
     "id int, status int, content_type text, size int, elapsed_ms int, fetched_at text, title text,"
-    " description text, canonical text, noindex int, digest text, names_fragment int,"
-    " conditions text"
+    " description text, canonical text, noindex int, nofollow int, digest text,"
+    " names_fragment int, conditions text"
 )
+
+
+class ReferencePage(NamedTuple):
+    """A page that has worked, and its size then."""
+
+    url: str
+    size: int | None
+
+
+# How far back a row's neighbour is looked for.
+_NEIGHBOURHOOD = 1000
 
 # A link's target id, kind, fragment, text and rel.
 LinkKey = tuple[int, str, str, str, str]
@@ -98,10 +121,15 @@ class GraphStore:
         source = "batch CROSS JOIN url_rows r WHERE r.url = batch.url"
         return self._nodes(source, batch=Batch("url text", [(url,) for url in urls]))
 
-    def unfetched_in_family(self, family: str) -> list[Node]:
-        return self._nodes(
-            "url_rows r WHERE family = ? AND result IN ('pending', 'skipped')", family
+    def unfetched_in(self, pattern: Pattern, at_a_time: int = 10_000) -> Iterator[list[Node]]:
+        source = (
+            "(SELECT * FROM url_rows WHERE signs = ? AND pattern = ? AND id > ?"
+            " AND result IN ('pending', 'skipped') ORDER BY id LIMIT ?) AS r"
         )
+        after = 0
+        while nodes := self._nodes(source, *pattern, after, at_a_time):
+            after = max(node.id for node in nodes)
+            yield nodes
 
     def all_nodes(self, at_a_time: int = 10_000) -> Iterator[list[Node]]:
         for start in range(0, self.last_id(), at_a_time):
@@ -114,12 +142,7 @@ class GraphStore:
 
     def save_nodes(self, new: Sequence[Node], changed: Sequence[Node]) -> None:
         for sql, nodes in ((_INSERT_NODES, new), (_UPDATE_NODES, changed)):
-            rows = [
-                (n.id, n.url, n.internal, n.result, n.reason, n.role, n.depth, n.aside, n.hops,
-                 n.found_on, n.family, n.in_sitemap, n.looped, n.redirect_to, n.note)
-                for n in nodes
-            ]  # fmt: skip
-            self._db.run(sql, batch=Batch(_NODE, rows))
+            self._db.run(sql, batch=Batch(_NODE, list(map(_node_values, nodes))))
 
     def delete_nodes(self, ids: Sequence[int]) -> None:
         self.forget_answers(ids)
@@ -166,19 +189,20 @@ class GraphStore:
         self._db.run(_INSERT_LINKS, batch=Batch(_LINK, new))
         return ids
 
-    def save_pages(self, pages: Sequence[tuple[int, list[int], list[str] | None]]) -> None:
-        """Store each page's link ids and anchors."""
+    def save_pages(self, pages: Sequence[tuple[int, list[int], Page]]) -> None:
+        """Store each page's link ids, anchors and cues."""
         rows = [
             (
                 row_id,
                 json.dumps(links, separators=(",", ":")),
-                None if anchors is None else "\n".join(["", *anchors, ""]),
+                None if page.anchors is None else "\n".join(["", *page.anchors, ""]),
+                json.dumps(page.cues) if page.cues else "[]",
             )
-            for row_id, links, anchors in pages
+            for row_id, links, page in pages
         ]
         self._db.run(
-            "INSERT INTO pages (row_id, links, anchors) SELECT * FROM batch",
-            batch=Batch("row_id int, links text, anchors text", rows),
+            "INSERT INTO pages (row_id, links, anchors, cues) SELECT * FROM batch",
+            batch=Batch("row_id int, links text, anchors text, cues text", rows),
         )
         if added := sum(len(links) for _, links, _ in pages):
             self._db.run("UPDATE crawl SET links = links + ?", added)
@@ -245,6 +269,20 @@ class GraphStore:
         status: int | None = self._db.value("SELECT status FROM url_rows WHERE id = ?", row_id)
         return status
 
+    def reference_pages(self, row_id: int, urls: Sequence[str]) -> list[ReferencePage]:
+        """Of these URLs those that gave a page, with the row's nearest such neighbour second.
+
+        Rows are numbered as they are found, so a neighbour is most often from the same listing.
+        """
+        works = (
+            "SELECT url, size FROM url_rows"
+            " WHERE result = 'ok' AND internal = 1 AND content_type = 'text/html'"
+        )
+        rows = [self._db.row(f"{works} AND url = ?", url) for url in urls]
+        neighbour = f"{works} AND id < ? AND id > ? ORDER BY id DESC LIMIT 1"
+        rows.insert(1, self._db.row(neighbour, row_id, row_id - _NEIGHBOURHOOD))
+        return [ReferencePage(*row) for row in rows if row]
+
     def with_requests(self, ids: Collection[int]) -> set[int]:
         source = "batch CROSS JOIN url_rows r WHERE r.id = batch.id AND r.request IS NOT NULL"
         return {each for (each,) in self._db.fetch("r.id", source, batch=id_batch(list(ids)))}
@@ -260,27 +298,3 @@ class GraphStore:
     def save_items(self, items: Sequence[str]) -> None:
         batch = Batch("item text", [(item,) for item in items])
         self._db.run("INSERT INTO items (item) SELECT * FROM batch", batch=batch)
-
-    def families(self, names: Collection[str]) -> dict[str, Family]:
-        batch = Batch("name text", [(name,) for name in names])
-        return self._families("batch CROSS JOIN families f WHERE f.name = batch.name", batch)
-
-    def growing_families(self) -> dict[str, Family]:
-        return self._families("families f WHERE growing > 0")
-
-    def _families(self, source: str, batch: Batch | None = None) -> dict[str, Family]:
-        rows = self._db.fetch("f.name, f.stale, f.growing, f.cut", source, batch=batch)
-        return {name: Family(name, stale, growing, bool(cut)) for name, stale, growing, cut in rows}
-
-    def cut_families(self) -> set[str]:
-        return {
-            name for (name,) in self._db.fetch("name", "families WHERE growing > 0 AND cut = 1")
-        }
-
-    def save_families(self, families: Collection[Family]) -> None:
-        rows = [(f.name, f.stale, f.growing, int(f.cut)) for f in families]
-        self._db.run(
-            "INSERT INTO families SELECT * FROM batch WHERE true ON CONFLICT (name) DO UPDATE"
-            " SET stale = excluded.stale, growing = excluded.growing, cut = excluded.cut",
-            batch=Batch("name text, stale int, growing int, cut int", rows),
-        )

@@ -140,6 +140,9 @@ class PostgresDatabase(Database):
         if not self.row("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._url.schema):
             self.run(f"CREATE SCHEMA {self._schema}")
 
+    def make_private(self) -> None:
+        """A new schema is open to its owner alone."""
+
     def now(self) -> float:
         return float(self.value("SELECT extract(epoch FROM clock_timestamp())::float8"))
 

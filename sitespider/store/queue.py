@@ -40,6 +40,7 @@ class StoredHost(NamedTuple):
     ready_at: float = 0
     good_url: str | None = None
     cookie_url: str | None = None
+    session_url: str | None = None
     robots_at: float | None = None
 
 
@@ -126,7 +127,7 @@ class QueueStore:
 
     def hosts(self, origins: Collection[str]) -> dict[str, StoredHost]:
         rows = self._db.fetch(
-            "h.origin, h.ready_at, h.good_url, h.cookie_url, h.robots_at",
+            "h.origin, h.ready_at, h.good_url, h.cookie_url, h.session_url, h.robots_at",
             "batch CROSS JOIN hosts h WHERE h.origin = batch.origin",
             batch=Batch("origin text", [(origin,) for origin in origins]),
         )

@@ -133,6 +133,15 @@ class SqliteDatabase(Database):
     def make_room(self) -> None:
         """The file is there already."""
 
+    def make_private(self) -> None:
+        # SQLite gives any later journal the mode of the database.
+        for file in filter(Path.exists, self._files()):
+            with suppress(PermissionError):  # Some file systems have no modes.
+                file.chmod(0o600)
+
+    def _files(self) -> list[Path]:
+        return [Path(self.location + suffix) for suffix in ("", "-wal", "-shm")]
+
     def now(self) -> float:
         return time.time()
 
@@ -141,8 +150,8 @@ class SqliteDatabase(Database):
 
     def destroy(self) -> None:
         self.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(self.location + suffix).unlink(missing_ok=True)
+        for file in self._files():
+            file.unlink(missing_ok=True)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

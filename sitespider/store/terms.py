@@ -6,7 +6,7 @@ from sitespider.policy.admission import Policy
 from sitespider.policy.scope import Site
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl, Record
-from sitespider.store.graph import GraphStore
+from sitespider.store.patterns import PatternStore
 
 
 def policy_of(crawl: Crawl, record: Record, listed: Sequence[str] = ()) -> Policy:
@@ -15,6 +15,9 @@ def policy_of(crawl: Crawl, record: Record, listed: Sequence[str] = ()) -> Polic
     is_list = record.source == "list"
     origins = set(map(origin_of, listed or crawl.listed_urls())) if is_list else ()
     site = Site(record.start_url, record.site_url, options.scope, options.allowed_domains, origins)
-    policy = Policy(options, site, logged_in=bool(record.secrets), follows_links=not is_list)
-    policy.traps = GraphStore(crawl.db).cut_families()
+    policy = Policy(options, site, has_session=bool(record.has_session), follows_links=not is_list)
+    policy.cut_patterns = PatternStore(crawl.db).cut()
+    policy.heeds_noindex = not record.start_noindex
+    # Members' areas say it on every page.
+    policy.heeds_nofollow = not (record.start_nofollow or record.has_session)
     return policy

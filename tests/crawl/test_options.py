@@ -137,10 +137,11 @@ def test_asking_for_more_bodies_fetches_just_those_that_are_lacking(shell, serve
 def test_retry_fetches_only_what_failed(shell, serve):
     site = serve({"/": page("/mended", "/locked"), "/locked": Answer(status=403)})
     shell.crawl(site)
+    site.hits.clear()
     site.routes |= {"/mended": page("/new"), "/new": page(), "/locked": page()}
     shell.sitespider("resume", "--retry")
     assert shell.rows().paths() == {"/", "/mended", "/new", "/locked"}
-    assert site.hits["/"] == 1
+    assert site.hits["/"] == 0
 
 
 def test_a_list_is_fetched_as_written_and_its_links_are_not(shell, serve):
@@ -161,3 +162,18 @@ def test_urls_that_a_wider_scope_takes_in_lose_their_tracking_parameters(shell, 
     rows, links = shell.graph()
     shell.crawl(site / "d/")
     assert (rows, set(links)) == (shell.graph()[0], set(shell.graph()[1]))
+
+
+def test_an_ignored_parameter_is_dropped_even_from_what_was_pending(shell, serve):
+    site = serve({"/": page("/a?id=1&sort=x", "/a?Sort=y&id=1", "/a?id=2&f_hue=red"), "*": page()})
+    done = shell.sitespider("crawl", site.url, "--max-pages", 1, "--no-sitemaps")
+    assert "1 fetched of 4 (25%, limit 1)" in done.out
+    shell.sitespider("resume", "--more", 9, "--ignore-param", "sort", "--ignore-param", "f_*")
+    assert set(shell.rows()) == {site.url, site / "a?id=1", site / "a?id=2"}
+
+
+def test_the_user_agent_is_sent_and_kept(shell, serve):
+    site = serve({"/": page("/a"), "/a": page()})
+    shell.crawl(site, "--user-agent", "Mine/1.0", "--max-pages", 1)
+    shell.sitespider("resume", "--more", 1)
+    assert {asked.headers["user-agent"] for asked in site.log} == {"Mine/1.0"}

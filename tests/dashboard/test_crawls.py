@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sitespider.options import OPTIONS
+from tests.support.login_app import CREDENTIALS, App
 from tests.support.server import text, tree
 from tests.support.shell import wait_for
 
@@ -31,6 +32,12 @@ def test_a_crawl_stops_at_its_limit_and_fetches_more(dashboard, serve, turnstile
 def test_crawls_of_one_host_begun_together_stay_apart(dashboard, serve):
     keys = [dashboard.start(serve(tree(size))) for size in (2, 3)]
     assert [dashboard.wait_until(key, "finished")["fetched"] for key in keys] == [2, 3]
+
+
+def test_a_crawl_logs_in_by_the_sites_form(dashboard, serve):
+    app = App(serve)
+    key = dashboard.start(app.site, login="/login", auth=CREDENTIALS)
+    assert dashboard.wait_until(key, "finished")["ok"] == len(app.pages)
 
 
 def test_a_crawl_outlives_the_server(open_dashboard, shell, serve, turnstile):

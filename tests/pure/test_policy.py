@@ -15,9 +15,9 @@ from sitespider.options import DEFAULTS, OPTIONS, read_options
 from sitespider.policy import logout, urls
 from sitespider.policy.addresses import AddressGuard, reach_of
 from sitespider.policy.admission import Policy, Role
+from sitespider.policy.novelty import Novelty
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.scope import Site
-from sitespider.policy.traps import Novelty
 from sitespider.policy.verdicts import retry_after
 
 SITE = "https://www.shop.example"
@@ -80,8 +80,8 @@ def test_secrets_are_for_the_site_as_named_and_never_sent_in_the_clear():
     ],
 )
 def test_a_logged_in_crawl_keeps_away_from_logging_out(path, is_followed):
-    policy = Policy(DEFAULTS, Site(f"{SITE}/"), logged_in=True)
-    assert (policy.why_skipped(SITE + path, Role.PAGE, 1) != "excluded") is is_followed
+    policy = Policy(DEFAULTS, Site(f"{SITE}/"), has_session=True)
+    assert (policy.why_skipped(SITE + path, Role.PAGE, 1) != "action") is is_followed
 
 
 def test_a_text_that_is_only_about_logging_out_is_followed():

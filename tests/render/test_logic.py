@@ -82,10 +82,10 @@ def test_a_post_is_sent_only_if_it_is_a_graphql_query(sent, is_query):
 
 
 @pytest.mark.parametrize(
-    ("kind", "why"), [("Script", None), ("Stylesheet", None), ("XHR", "excluded")]
+    ("kind", "why"), [("Script", None), ("Stylesheet", None), ("XHR", "action")]
 )
 def test_code_is_never_taken_for_a_log_out_link(kind, why):
-    policy = Policy(replace(DEFAULTS, exclude=("/ads",)), Site(URL), logged_in=True)
+    policy = Policy(replace(DEFAULTS, exclude=("/ads",)), Site(URL), has_session=True)
     assert rules.why_refused(Ask(f"{URL}logout", kind), URL, policy, True) == why
     assert rules.why_refused(Ask(f"{URL}ads", kind), URL, policy, True) == "excluded"
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,12 @@ import pytest
 def require(program, *also_in):
     """Its path. Without it the test is skipped, except in CI, which must install it."""
     path = shutil.which(program, path=os.pathsep.join([os.environ["PATH"], *map(str, also_in)]))
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return path
+    return path or _lack(program)
+
+
+def require_file(path):
+    return Path(path) if Path(path).exists() else _lack(path)
+
+
+def _lack(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")

@@ -101,10 +101,12 @@ class Shell:
         self.env["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(folder)])
         if store:
             self.env["SITESPIDER_DIR"] = store
+        # A command that runs each of ours, such as one that enters a network namespace.
+        self.prefix = []
         self._started = []
 
     def start(self, program, *arguments, **options):
-        command = [BIN / program, *map(str, arguments)]
+        command = [*self.prefix, BIN / program, *map(str, arguments)]
         self._started.append(Running(command, cwd=self.folder, env=self.env, **options))
         return self._started[-1]
 

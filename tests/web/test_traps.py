@@ -2,6 +2,7 @@
 
 import calendar
 import re
+import shlex
 from random import Random
 from urllib.parse import parse_qsl, urlencode
 from uuid import UUID
@@ -106,7 +107,7 @@ def test_an_endless_space_is_cut(shell, serve, name):
     site = site_with(serve, make)
     done = shell.sitespider("crawl", site.url, "--max-pages", most + 1)
     assert len(site.log) <= most
-    assert f"trap was cut under {site.origin}/x/*" in done.out
+    assert re.search(rf"(?m)^ +[\d,]+  {site.origin}/x/\*", done.out)
 
 
 def test_assets_that_prove_to_be_pages_that_name_assets_are_cut_too(shell, serve):
@@ -131,3 +132,32 @@ def test_what_was_cut_is_listed_and_can_be_fetched(shell, serve):
     assert (cut["reason"], cut["pattern"]) == ("trap", f"{site.origin}/x/*")
     shell.sitespider("resume", "--no-traps")
     assert shell.rows()[f"/x/{LAST}"]["result"] == "ok"
+
+
+@pytest.mark.both_stores
+def test_a_pattern_that_was_cut_is_named_with_the_flag_that_fetches_it(shell, serve):
+    def answer(asked):
+        if "history" in asked.path:
+            return Answer(page(text=words(asked.path)), headers={"X-Robots-Tag": "noindex"})
+        return page("?action=history", text=words(asked.path))
+
+    site = serve({"/": page(*(f"/wiki/{n}" for n in range(30))), "*": answer})
+    done = shell.sitespider("crawl", site.url, "--no-sitemaps")
+    assert f"20  {site.origin}/wiki/*?action=history\n" in done.out
+    [cut] = shell.listing("report", "skipped")
+    assert re.search(shlex.split(cut["to_exclude"])[1], cut["example"])
+    shell.sitespider("resume", *shlex.split(cut["to_fetch"]))
+    assert len(shell.rows().paths()) == 61
+
+
+def test_a_canonical_url_is_a_page_to_fetch(shell, serve):
+    in_a_header = Answer(page(), headers={"Link": '</b>; rel="canonical"'})
+    routes = {"/x/a": "<link rel=canonical href=/a>", "/x/b": in_a_header}
+    site = serve(routes | {"/": page(*routes), "/a": page(), "/b": page()})
+    assert shell.crawl(site).paths() >= {"/a", "/b"}
+
+
+def test_a_start_page_that_says_nofollow_is_followed_and_the_summary_says_so(shell, serve):
+    site = serve({"/": "<meta name=robots content=nofollow>" + page("/a"), "/a": page()})
+    assert "start page says nofollow" in shell.sitespider("crawl", site.url).out
+    assert site.hits["/a"] == 1

@@ -10,6 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from tests.support.login_app import CREDENTIALS, App
 from tests.support.programs import require
 from tests.support.server import free_port, page, tree
 from tests.support.shell import BIN, ROOT, wait_for
@@ -94,6 +95,14 @@ def test_deploy_schedule_cancel_and_resume(shell, serve, scrapyd):
     rows = items_of(schedule(db="slow.db", concurrency=40))
     assert sorted(row["url"] for row in rows) == sorted(slow / path for path in slow.routes)
     assert max(slow.hits.values()) == 1
+
+
+def test_a_job_logs_in_by_the_sites_form(shell, serve, scrapyd):
+    app = App(serve)
+    fields = {"start_url": app.site.url, "db": "in.db", "login": "/login", "auth": CREDENTIALS}
+    job = scrapyd("schedule", spider="site", **fields)["jobid"]
+    wait_for(lambda: scrapyd("status", post=False, job=job)["currstate"] == "finished")
+    assert len(shell.rows("in.db").paths()) == len(app.pages)
 
 
 def test_the_nightly_recipe_reports_only_what_is_newly_broken(shell, serve, scrapyd):

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sitespider import __version__
 from sitespider.policy.folder import DEFAULT_BASE
+from sitespider.policy.tokens import redact
 from sitespider.reports.audit import IS_PAGE
 from sitespider.reports.formats import cell_text
 from sitespider.reports.inventory import site_origin
@@ -125,7 +126,7 @@ def html_report(crawl: Crawl) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"text": cell_text, "number": "{:,}".format}
-    return templates.get_template("report.html").render(
+    page = templates.get_template("report.html").render(
         summary=summary,
         # Where a folder lies on the sender's disk is nothing to the reader.
         site=Path(summary.site).name if summary.record.source == "folder" else summary.site,
@@ -139,6 +140,7 @@ def html_report(crawl: Crawl) -> str:
         reasons=_REASONS,
         version=__version__,
     )
+    return redact(page)
 
 
 def _section(crawl: Crawl, topic: _Topic) -> _Section:

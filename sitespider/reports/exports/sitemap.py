@@ -10,6 +10,7 @@ from xml.sax.saxutils import escape
 
 from sitespider import limits
 from sitespider.parse.headers import header_in
+from sitespider.policy.tokens import has_secret, without_secrets
 from sitespider.policy.urls import origin_of, without_tracking
 from sitespider.reports.audit import IS_PAGE, points_elsewhere
 from sitespider.reports.inventory import site_origin
@@ -23,6 +24,7 @@ _HEAD = (
 )
 # RFC 3986 allows fewer characters than browsers do.
 _ALLOWED = "%/:?@!$&'()*+,;="
+_IS_LISTED = f"SELECT 1 FROM url_rows r WHERE r.url = ? AND {IS_PAGE}"
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 
@@ -57,11 +59,17 @@ def _entries(crawl: Crawl) -> Iterator[str]:
         "SELECT r.url, r.canonical, b.headers FROM url_rows r LEFT JOIN bodies b ON b.row_id = r.id"
         f" WHERE {IS_PAGE} AND r.status = 200 AND r.noindex = 0 ORDER BY r.url || ''"
     )
+    stripped = set()
     for url, canonical, headers in rows:
         # One sitemap speaks for one host.
         if origin_of(url) == origin and not points_elsewhere(url, canonical, is_folder):
             # In a folder, a page may call itself by its folder's name.
             url = without_tracking(canonical) if canonical else url
+            if has_secret(url):
+                url = without_secrets(url)
+                if url in stripped or crawl.db.row(_IS_LISTED, url):
+                    continue
+                stripped.add(url)
             place = origin + _STRAY_PERCENT.sub("%25", quote(url[len(origin) :], _ALLOWED))
             if len(place) <= _LONGEST_URL:
                 place = escape(place, {"'": "&apos;"})

@@ -10,6 +10,9 @@ from warcio.warcwriter import WARCWriter
 
 from sitespider import __version__
 from sitespider.compression import zstd
+from sitespider.parse.headers import header_in
+from sitespider.parse.mime import HTML_TYPES, declared_type
+from sitespider.policy.tokens import redact
 from sitespider.reports.inventory import REDIRECT_TO
 from sitespider.store.crawl import Crawl
 
@@ -21,7 +24,8 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
     """Returns the number of responses."""
     writer = WARCWriter(file, gzip=gzip, warc_version="1.1")
-    about = {"software": f"sitespider/{__version__}", "description": crawl.record().start_url}
+    record = crawl.record()
+    about = {"software": f"sitespider/{__version__}", "description": redact(record.start_url)}
     writer.write_record(writer.create_warcinfo_record(name, about))
     rows = crawl.db.rows(
         f"SELECT r.url, r.status, r.reason, r.fetched_at, {REDIRECT_TO}, b.headers, b.body"
@@ -31,6 +35,11 @@ def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
     count = 0
     for url, status, reason, fetched_at, redirect_to, headers, packed in rows:
         body = zstd.decompress(packed) if packed else b""
+        # What an anonymous crawl was given, anybody would be.
+        if record.has_session:
+            url, redirect_to, headers = (redact(each or "") for each in (url, redirect_to, headers))
+            if declared_type(header_in(headers, "Content-Type")) in HTML_TYPES:
+                body = redact(body.decode("latin-1")).encode("latin-1")
         fields = list(_fields(headers)) if packed else [("Location", redirect_to)]
         head = StatusAndHeaders(
             f"{status} {_PHRASES.get(status, 'Unknown')}",
@@ -38,11 +47,11 @@ def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
             protocol="HTTP/1.1",
         )
         marks = {"WARC-Truncated": "unspecified"} if reason == "truncated" else {}
-        record = writer.create_warc_record(
+        response = writer.create_warc_record(
             url, "response", io.BytesIO(body), len(body),
             warc_headers_dict={"WARC-Date": fetched_at} | marks, http_headers=head,
         )  # fmt: skip
-        writer.write_record(record)
+        writer.write_record(response)
         count += 1
     return count
 

@@ -1,0 +1,106 @@
+"""Finding a page's login form, and filling it in as a browser would."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from selectolax.lexbor import LexborNode
+
+from sitespider.parse.document import Document
+from sitespider.parse.html import read_page
+from sitespider.policy import urls
+
+_BUTTONS = frozenset({"submit", "image"})
+_NOT_TEXT = _BUTTONS | {"hidden", "password", "checkbox", "radio", "button", "reset", "file"}
+# A form with more text fields than this registers an account.
+_MOST_TEXT_FIELDS = 3
+
+
+@dataclass(frozen=True)
+class LoginForm:
+    """`action` is None if it does not lead to the web."""
+
+    action: str | None
+    is_posted: bool
+    encoding: str
+    controls: list[LexborNode]
+
+    def body(self, user: str, password: str) -> bytes:
+        """The form's data, URL-encoded. Hidden fields and defaults stay as they are."""
+        secret = next(each for each in self.controls if _type_of(each) == "password")
+        earlier = self.controls[: self.controls.index(secret)]
+        texts = [each for each in earlier if _is_text(each) and each.attributes.get("name")]
+        marked = [each for each in texts if each.attributes.get("autocomplete") == "username"]
+        typed = {secret.mem_id: password} | {each.mem_id: user for each in (marked or texts)[-1:]}
+        # Enter presses the first button.
+        button = next((each for each in self.controls if _type_of(each) in _BUTTONS), None)
+        fields = [
+            (name, value)
+            for control in self.controls
+            if (name := control.attributes.get("name"))
+            and (_type_of(control) not in _BUTTONS or control is button)
+            and (value := typed.get(control.mem_id, _value_of(control))) is not None
+        ]
+        return urlencode(fields, encoding=self.encoding, errors="xmlcharrefreplace").encode()
+
+
+def find_login_form(document: Document) -> LoginForm | None:
+    """The form with one password field and the fewest text fields."""
+    candidates = []
+    for form, controls in _forms(document):
+        passwords = [each for each in controls if _type_of(each) == "password"]
+        texts = sum(map(_is_text, controls))
+        is_new = any(each.attributes.get("autocomplete") == "new-password" for each in passwords)
+        if len(passwords) == 1 and texts <= _MOST_TEXT_FIELDS:
+            candidates.append(((is_new, texts), form, controls))
+    if not candidates:
+        return None
+    _, form, controls = min(candidates, key=lambda candidate: candidate[0])
+    attributes = form.attributes if form else {}
+    is_posted = (attributes.get("method") or "").lower() == "post"
+    action = _resolved(attributes.get("action"), document)
+    return LoginForm(action, is_posted, document.encoding, controls)
+
+
+def _forms(document: Document) -> Iterator[tuple[LexborNode | None, list[LexborNode]]]:
+    """Each form with the controls that follow it. One inside a table has them as no children."""
+    form, controls = None, list[LexborNode]()
+    for node in document.select("form, input, select, textarea, button"):
+        if node.tag == "form":
+            yield form, controls
+            form, controls = node, []
+        elif "disabled" not in node.attributes:
+            controls.append(node)
+    yield form, controls
+
+
+def _resolved(action: str | None, document: Document) -> str | None:
+    if not action:
+        return document.url
+    with suppress(urls.InvalidUrlError):
+        if address := urls.resolve(read_page(document, with_links=False).base, action):
+            return address.url
+    return None
+
+
+def _type_of(control: LexborNode) -> str:
+    default = {"input": "text", "button": "submit"}.get(control.tag or "", control.tag or "")
+    return (control.attributes.get("type") or default).lower()
+
+
+def _is_text(control: LexborNode) -> bool:
+    return control.tag == "input" and _type_of(control) not in _NOT_TEXT
+
+
+def _value_of(control: LexborNode) -> str | None:
+    """None for a control that is not sent."""
+    kind, attributes = _type_of(control), control.attributes
+    if kind in ("checkbox", "radio"):
+        return (attributes.get("value") or "on") if "checked" in attributes else None
+    if kind in ("button", "reset", "file"):
+        return None
+    if control.tag == "select":
+        option = control.css_first("option[selected]") or control.css_first("option")
+        return (option.attributes.get("value", option.text(strip=True)) or "") if option else None
+    return control.text() if control.tag == "textarea" else attributes.get("value") or ""

@@ -1,0 +1,201 @@
+"""URL patterns, and the signs that a link leads to an application's machinery and not to a page."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from sitespider.policy.urls import OPERATION_PARAMETERS, origin_of, parameters_of, path_of
+
+_LONGEST_NAME = 300
+# A path such as `*/print` is a view of other pages once it has been seen under more than this many.
+_COINCIDENCES = 3
+_MOST_SUFFIXES = 50_000
+
+_SCRIPT = re.compile(r".+\.(php\d?|aspx?|jsp|cgi|pl|py|cfm|do|action)", re.IGNORECASE)
+_NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])[0-9]+")
+_SLUG_OR_ID = re.compile(r"(?=.*\d).{9,}|.{25,}")
+_NAMESPACE = re.compile(r"([^:]+?)(:|%3A).", re.IGNORECASE)
+_DATE_NAMES = frozenset({"y", "year", "m", "month", "week", "day", "date"})
+# Parameters that say which page is wanted, by its identity or its place in a list.
+_SELECTS = re.compile(
+    r"""(?i:p|id|.*[_-]id|[a-z]id|slug|title|name|article|post|product|item|node|doc|cat|category
+       |page|paged|pg|offset|start|after|before|cursor)|.*[a-z]Id""",
+    re.VERBOSE,
+)
+_LATER_PAGE = re.compile(r"[?&](paged?|pg|offset|start)=\d|/page/\d")
+_DATE = re.compile(r"(19|20)\d\d(-?[01]\d)(-?[0-3]\d)?")
+
+
+class Pattern(NamedTuple):
+    """A group of suspect URLs. `signs` counts the signs of machinery that their links have."""
+
+    signs: int
+    name: str
+
+    @property
+    def rank(self) -> tuple[int, bool, str]:
+        """A URL that its links put in several patterns belongs to the lowest."""
+        return self.signs, self.name.endswith(("?*", "&*")), self.name
+
+
+def pattern_of(url: str, *, any_page: bool = False, any_query: bool = False) -> str:
+    """A URL's shape: `/wiki/Ash?action=history&limit=5` gives `/wiki/*?action=history&limit=*`.
+
+    With `any_page`, a page at the top level is a wildcard too. With `any_query`, so are the
+    names of all parameters but the operation.
+    """
+    if not url.startswith(("http://", "https://")) or "/" not in url[len("https://") :]:
+        return url
+    parameters = dict(parameters_of(url))
+    operations = [f"{name}={value}" for name, value in sorted(_operations(parameters).items())]
+    others = {f"{_NUMBER.sub('N', name)}=*" for name in parameters.keys() - _operations(parameters)}
+    query = "&".join([*operations, *(["*"] if any_query and others else sorted(others))])
+    shape = _path_shape(path_of(url), any_page) + (f"?{query}" if query else "")
+    return origin_of(url) + shape[:_LONGEST_NAME]
+
+
+def narrow_pattern_of(url: str) -> str:
+    """A pattern that keeps the whole path, but for numbers: `/posts/5/edit` is not `/posts/*`."""
+    _, mark, query = pattern_of(url).partition("?")
+    segments = _NUMBER.sub("N", path_of(url)).split("/")
+    # With a query, that tells one action from another, on whichever page it is.
+    shape = ("*" if query and each.count("-") > 1 else each for each in segments)
+    return origin_of(url) + "/".join(shape) + mark + query
+
+
+def regex_for(pattern: str) -> str:
+    """A regular expression for the URLs of a pattern, as `exclude` and `follow` take one."""
+    path, _, query = pattern[len(origin_of(pattern)) :].partition("?")
+    shape = "//[^/]*" + _escaped(path.rstrip("/")).replace("/", "/+") + "/*"
+    if not query:
+        return rf"{shape}\??[&;]*$"
+    named = [each for each in query.split("&") if each != "*"]
+    parameters = [_escaped(each.removesuffix("=*")) for each in named]
+    required = "".join(f"(?=.*[?&;]{each}([=&;]|$))" for each in parameters)
+    if query.endswith("&*") or query == "*":
+        return rf"{shape}{required}\?"
+    return rf"{shape}{required}\?([&;]*({'|'.join(parameters)})(=[^&;]*)?(?![^&;]))*[&;]*$"
+
+
+def _escaped(text: str) -> str:
+    """Part of a pattern's name as a regular expression, with its wildcards."""
+    escaped = re.sub(r"[.^$+?{}\[\]\\|()]", r"\\\g<0>", text)
+    return escaped.replace("*", "[^?]*").replace("N", r"[N\d]+")
+
+
+def is_paginated(url: str) -> bool:
+    return bool(_LATER_PAGE.search(url))
+
+
+def _operations(parameters: dict[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in parameters.items()
+        if name.lower() in OPERATION_PARAMETERS
+        and value
+        and not any(map(str.isdigit, unquote_plus(value)))
+    }
+
+
+def _path_shape(path: str, any_page: bool) -> str:
+    segments = [segment for segment in path.split("/") if segment]
+    shape = []
+    for place, segment in enumerate(segments[:2]):
+        is_last = place == len(segments) - 1
+        if namespace := _NAMESPACE.match(segment):
+            shape.append(f"{namespace[1]}{namespace[2]}*" if is_last else segment)
+        elif _SCRIPT.fullmatch(segment):
+            shape.append(segment)
+        elif place or _SLUG_OR_ID.fullmatch(segment) or (is_last and (any_page or "-" in segment)):
+            break
+        else:
+            shape.append(_NUMBER.sub("N", segment))
+    return "/" + "/".join(shape + ["*"] * (len(segments) > len(shape)))
+
+
+def _modifiers(url: str) -> set[tuple[str, str]]:
+    """The parameters that may only change how a page is shown.
+
+    A calendar has none: its events may lie behind many empty months.
+    """
+    parameters = parameters_of(url)
+    modifiers = {(name, value) for name, value in parameters if not _SELECTS.fullmatch(name)}
+    is_calendar = any(name in _DATE_NAMES or _DATE.fullmatch(value) for name, value in modifiers)
+    return set() if is_calendar else modifiers
+
+
+def _comparable(text: str) -> str:
+    return unquote_plus(text).replace("_", " ")
+
+
+class LinkSource:
+    """A page, as far as it bears on how much its links are trusted."""
+
+    def __init__(self, url: str, pattern: Pattern | None, *, is_fresh: bool, nofollow: bool):
+        self.url = url
+        self.pattern = pattern
+        self.is_fresh = is_fresh
+        self.nofollow = nofollow
+        self.path = url.partition("?")[0]
+        self.folder = self.path.removesuffix("/") + "/"
+        self.last_segment = path_of(url).rstrip("/").rpartition("/")[2]
+
+
+class PatternClassifier:
+    """Decides which links are suspect, and in which pattern.
+
+    A link is above suspicion if its page is fresh, it is not nofollow, and it does not lead to
+    a *variant* of that page: the same page with another parameter, or a URL made from its name.
+    """
+
+    def __init__(self) -> None:
+        self._path_variants: Counter[str] = Counter()
+
+    def classify(self, url: str, source: LinkSource, *, nofollow: bool) -> Pattern | None:
+        nofollow |= source.nofollow
+        parent = None if source.is_fresh else source.pattern
+        if parent and origin_of(url) != origin_of(source.url):
+            parent = None
+        if "?" in url:
+            is_variant = _is_query_variant(url, source)
+            name = None
+        else:
+            name = None if parent else self._path_variant(url, source)
+            is_variant = name is not None
+        if source.is_fresh and not (nofollow or is_variant):
+            return None
+        # A nofollow link to `/terms` names one page. One to `/vote/17` is one of many.
+        is_generated = parent or is_variant or "?" in url or _NUMBER.search(path_of(url))
+        signs = (is_variant or bool(_modifiers(url))) + bool(nofollow and is_generated)
+        if parent and not (parent.signs or signs):
+            return parent  # A chain of stale pages has one budget, however its URLs change.
+        if parent and signs:
+            # Machinery links to more machinery, with every combination of its parameters.
+            return Pattern(signs, pattern_of(url, any_page=is_variant, any_query=True))
+        return Pattern(signs, name or pattern_of(url, any_page=signs > 0))
+
+    def _path_variant(self, url: str, source: LinkSource) -> str | None:
+        """The pattern, if the path is made from the source's, as many others have been."""
+        bare = url.removesuffix("/")
+        if not source.last_segment or source.last_segment.startswith("index."):
+            return None
+        if bare.endswith((f"/{source.last_segment}", f":{source.last_segment}")):
+            name = pattern_of(url, any_page=True)
+        elif bare.startswith(source.folder) and bare[len(source.folder) :].isalpha():
+            name = f"{origin_of(url)}/*/{bare[len(source.folder) :]}"[:_LONGEST_NAME]
+        else:
+            return None
+        if len(self._path_variants) > _MOST_SUFFIXES:
+            self._path_variants.clear()
+        self._path_variants[name] += 1
+        return name if self._path_variants[name] > _COINCIDENCES else None
+
+
+def _is_query_variant(url: str, source: LinkSource) -> bool:
+    if url.partition("?")[0] == source.path:
+        return bool(_modifiers(url) - _modifiers(source.url))
+    own = {value for name, value in parameters_of(source.url) if _SELECTS.fullmatch(name)}
+    names = {_comparable(each) for each in own or {source.last_segment} if each}
+    values = (_comparable(value).rstrip("/") for _, value in parameters_of(url))
+    return any(re.split(r"[/:]", value)[-1] in names or value in names for value in values)

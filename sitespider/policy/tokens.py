@@ -1,0 +1,79 @@
+"""Tokens in URLs: those that authorise one action, and those that let anybody in."""
+
+import re
+from collections.abc import Iterator
+
+# A parameter's name, and its value up to where a URL in text or in HTML ends.
+_PARAMETER = re.compile(r"(?<=[?&;])([\w.%\[\]-]{1,60})=([^&;#\s\"'<>\\]+)")
+_CSRF_NAME = re.compile(
+    r"(?i).*(csrf|xsrf|nonce|sectok|sesskey|sesc$|(form|post)_?(key|hash)|logouthash).*"
+)
+_CSRF_IN_PATH = re.compile(r"(?i)/(form_key|_?csrf\w*|_?nonce)/([^/?#\s\"'<>]{6,})")
+# A cursor is often called a token too.
+_TOKEN_NAME = re.compile(r"(?i)(?!.*(page|next|prev|continu|cursor)).*token.*")
+_ACCESS_NAME = re.compile(
+    r"(?i)(.*[_.-])?(key|apikey|secret|sig|signature|pass|password|passwd|pwd|auth|jwt|sid"
+    r"|session|sessionid|ticket|bypass|preview|share|credential)"
+)
+_PASSWORD_NAME = re.compile(r"(?i).*(pass|pwd|secret).*")
+_RANDOM_HEX = re.compile(r"[0-9a-f]{32}")
+REDACTED = "REDACTED"
+
+
+def csrf_tokens(url: str) -> Iterator[tuple[str, str]]:
+    """The name and value of each CSRF token or nonce."""
+    if "?" in url:
+        yield from (pair for pair in _PARAMETER.findall(url) if _is_csrf(*pair))
+    yield from _CSRF_IN_PATH.findall(url)
+
+
+def has_secret(url: str) -> bool:
+    return redact(url) != url
+
+
+def redact(text: str) -> str:
+    """The text, with the value of each token in its URLs replaced."""
+    text = _CSRF_IN_PATH.sub(rf"/\1/{REDACTED}", text)
+    return _PARAMETER.sub(_redacted, text) if "=" in text else text
+
+
+def without_secrets(url: str) -> str:
+    """The URL without the parameters that `redact` would change."""
+    path, _, query = redact(url).partition("?")
+    kept = "&".join(each for each in query.split("&") if REDACTED not in each)
+    return f"{path}?{kept}" if kept else path
+
+
+def _redacted(parameter: re.Match[str]) -> str:
+    name, value = parameter.groups()
+    if _RANDOM_HEX.fullmatch(name):
+        return f"{REDACTED}={value}"
+    if _is_csrf(name, value) or _grants_access(name, value):
+        return f"{name}={REDACTED}"
+    # A return address holds a whole URL, escaped.
+    nested = re.sub(r"(?i)(%3F|%26)([\w.-]{1,60})%3D((?:(?!%26).)+)", _redacted_nested, value)
+    return f"{name}={nested}"
+
+
+def _redacted_nested(parameter: re.Match[str]) -> str:
+    separator, name, value = parameter.groups()
+    is_secret = _is_csrf(name, value) or _grants_access(name, value)
+    return f"{separator}{name}%3D{REDACTED}" if is_secret else parameter[0]
+
+
+def _is_csrf(name: str, value: str) -> bool:
+    if _CSRF_NAME.fullmatch(name) or (value == "1" and _RANDOM_HEX.fullmatch(name)):
+        return True
+    return bool(_TOKEN_NAME.fullmatch(name)) and _looks_random(value, 4)
+
+
+def _grants_access(name: str, value: str) -> bool:
+    if not _ACCESS_NAME.fullmatch(name):
+        return False
+    return bool(_PASSWORD_NAME.fullmatch(name)) or _looks_random(value, 8)
+
+
+def _looks_random(value: str, least: int) -> bool:
+    """Unlike `?token=bitcoin` or `?key=title`."""
+    is_word = value.isalpha() and value[1:].islower() and len(value) < 16
+    return len(value) >= least and not is_word

@@ -1,0 +1,162 @@
+"""Telling a command, such as "Delete this post" or `remove_user`, from a page's title or slug."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+_WORD = re.compile(r"[^\W\d_]+")
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a label or of a part of a URL, in lower case and without accents."""
+    spaced = _CAMEL_HUMP.sub(" ", text).lower()
+    if not spaced.isascii():
+        spaced = _ACCENTS.sub("", unicodedata.normalize("NFKD", spaced))
+    return _WORD.findall(spaced)
+
+
+# These make any short phrase a command.
+_PLAIN_VERBS = frozenset(
+    words_of(
+        """
+        delete del remove trash untrash erase purge destroy discard truncate revert rollback restore
+        undo undelete approve unapprove disapprove reject edit publish unpublish activate
+        deactivate enable disable unlock unban unblock suspend subscribe unsubscribe unwatch
+        unfollow unlike unstar upvote downvote revoke toggle dismiss uninstall reopen impersonate
+        löschen loeschen entfernen bearbeiten freigeben freischalten genehmigen ablehnen sperren
+        entsperren zurücksetzen wiederherstellen rückgängig papierkorb verwerfen aktivieren
+        deaktivieren veröffentlichen abbestellen abonnieren stornieren
+        supprimer effacer retirer corbeille modifier éditer approuver rejeter révoquer rétablir
+        restaurer annuler activer désactiver publier dépublier verrouiller désabonner désinscrire
+        eliminar borrar suprimir quitar papelera editar modificar aprobar rechazar revertir
+        restaurar deshacer activar desactivar publicar bloquear desbloquear cancelar
+        excluir apagar remover lixeira aprovar rejeitar reverter desfazer ativar desativar
+        elimina eliminare cancella cancellare rimuovi cestina cestino modifica approva rifiuta
+        ripristina annulla attiva disattiva pubblica
+        verwijder verwijderen prullenbak bewerk bewerken goedkeuren afwijzen terugdraaien
+        herstellen activeren deactiveren publiceren
+        usuń skasuj kosz edytuj zatwierdź odrzuć cofnij przywróć zablokuj
+        radera redigera godkänn återställ slet slett rediger fjern poista muokkaa
+        smazat odstranit upravit törlés szerkesztés șterge editează
+        διαγραφή επεξεργασία
+        удалить редактировать править изменить одобрить отклонить отменить откатить восстановить
+        заблокировать опубликовать видалити редагувати
+        """
+    )
+)
+# These are also nouns and names ("Star Wars"), so they need to stand alone or with an object.
+_AMBIGUOUS_VERBS = frozenset(
+    words_of(
+        """
+        accept add apply assign ban block bookmark buy cancel checkin checkout claim clear clone
+        close complete confirm create decline deny drop duplicate empty favorite favourite flag
+        flush follow fork hide invite join kick kill leave like lock mark merge move mute new pin
+        protect rate rebuild refund regenerate rename resend reset resolve restart save send set
+        spam star submit switch sync unhide unmark unpin unprotect update vote watch
+        markieren beobachten folgen schließen verschieben leeren marquer suivre fermer vider
+        marcar seguir cerrar vaciar segna segui chiudi svuota volgen sluiten
+        """
+    )
+)
+# These are common names of sections, so they count only where the URL says that they are verbs.
+_SECTION_VERBS = frozenset(
+    words_of("archive copy deploy execute finish import install pay run start stop upgrade")
+)
+_DETERMINERS = frozenset(
+    words_of(
+        """
+        all as my selected these this to
+        alle als diese diesen dieses ce cet cette comme tous tout como este esta todo todos
+        questo questa tutti dit deze
+        """
+    )
+)
+_OBJECTS = frozenset(
+    words_of(
+        """
+        account article cache comment default do entry file forum issue item lang language member
+        message msg now order page password permanently photo post read record row session tag
+        task theme thread ticket topic unread user
+        """
+    )
+)
+_QUESTION_WORDS = frozenset(
+    words_of("can how should what when why wie warum comment pourquoi cómo come hoe jak как")
+)
+_VERBS = _PLAIN_VERBS | _AMBIGUOUS_VERBS | _SECTION_VERBS
+# As in `deletepost`, `markread` and `doedit`.
+_COMPOUND = re.compile(
+    rf"({'|'.join(_PLAIN_VERBS | _AMBIGUOUS_VERBS)})({'|'.join(_OBJECTS | {'all'})})s?"
+    rf"|({'|'.join(_OBJECTS)})({'|'.join(_PLAIN_VERBS)})"
+)
+# Chinese and Japanese have no spaces. Simplified forms come first.
+_HAN_VERBS = (
+    "删除|移除|清除|清空|编辑|修改|撤销|回退|还原|恢复|批准|审核|驳回|拒绝|发布|启用|禁用|停用|锁定|解锁"
+    "|封禁|取消|关注|订阅|退订|收藏|点赞|回收站|标记|重置|置顶"
+    "|刪除|編輯|撤銷|還原|恢復|審核|駁回|拒絕|發佈|啟用|鎖定|解鎖|關注|訂閱|標記|削除|編集|承認"
+)
+_HAN_COMMAND = re.compile(rf"(?!如何|怎|为什么|為什麼)\w{{0,4}}?({_HAN_VERBS})\w{{0,4}}(?<!方法)")
+_SHORT = 3
+_LONGEST = 8
+
+
+def command_in(text: str) -> str | None:
+    """The verb, if the text is a command."""
+    words = words_of(text)
+    if not 0 < len(words) <= _LONGEST:
+        return None
+    if len(words) > 2 and words[0] in _QUESTION_WORDS:
+        return None
+    return _plain_verb(words) or _ambiguous_verb(words) or _unspaced_verb(words)
+
+
+def is_verb(word: str) -> bool:
+    return word.lower() in _VERBS
+
+
+def is_ambiguous_verb(word: str) -> bool:
+    return word.lower() in _AMBIGUOUS_VERBS
+
+
+def is_plain_verb(word: str) -> bool:
+    return word.lower() in _PLAIN_VERBS
+
+
+def verb_in(text: str) -> str | None:
+    """Any verb in a text that is known to name an operation, such as the value of `action=`."""
+    for word in words_of(text):
+        # Short verbs begin too many other words.
+        stems = (verb for verb in _VERBS if len(verb) > _SHORT)
+        if word in _VERBS or any(word.startswith(v) or word.endswith(v) for v in stems):
+            return word
+    return command_in(text)
+
+
+def _plain_verb(words: Sequence[str]) -> str | None:
+    if len(words) <= _SHORT:
+        return next((word for word in words if word in _PLAIN_VERBS), None)
+    if words[0] in _PLAIN_VERBS and (words[1] in _DETERMINERS or words[1] in _OBJECTS):
+        return words[0]
+    # "Move to the trash", and languages that put the verb last.
+    is_label = len(words) == _SHORT + 1 or words[0] in _DETERMINERS
+    return words[-1] if is_label and words[-1] in _PLAIN_VERBS else None
+
+
+def _ambiguous_verb(words: Sequence[str]) -> str | None:
+    if len(words) > 1 and words[0] in _AMBIGUOUS_VERBS and words[0] != "new":
+        is_label = len(words) <= _SHORT + 1 and words[1] in _DETERMINERS
+        if is_label:
+            return words[0]
+    rest = [word for word in words if word not in _OBJECTS and word not in _DETERMINERS]
+    return rest[0] if rest and _AMBIGUOUS_VERBS.issuperset(rest) else None
+
+
+def _unspaced_verb(words: Sequence[str]) -> str | None:
+    if len(words) > 2:
+        return None
+    if compound := next(filter(_COMPOUND.fullmatch, words), None):
+        return compound
+    found = next(filter(None, map(_HAN_COMMAND.fullmatch, words)), None)
+    return found[1] if found else None
