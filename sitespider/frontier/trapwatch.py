@@ -61,16 +61,11 @@ class TrapWatch:
                 self._fresh.append(node)
             elif target.result == "pending":
                 return  # The target will be charged in its place.
-        elif (
-            row.result == "ok"
-            and node.role >= Role.SUSPECT
-            and _IS_DOWNLOAD(row.content_type or "")
-        ):
+        elif row.result == "ok" and node.role >= Role.SUSPECT and _is_a_file(visit):
             self._fresh.append(node)
         # Users want to know of broken links, so those are no sign.
-        budget.charge(
-            is_machinery=bool(budget.pattern.signs) and row.result != "broken", grew=False
-        )
+        is_machinery = budget.pattern.signs > 0 and row.result != "broken"
+        budget.charge(is_machinery=is_machinery, grew=False)
 
     def link_source(
         self,
@@ -94,36 +89,53 @@ class TrapWatch:
             default=1,
         )
         pattern = self._suspects.get(node)
-        signs = pattern.signs if pattern else 0
-        is_declared = _is_declared_machinery(policy, visit, signs)
-        matters = pattern is not None or trust <= 0
-        is_fresh = matters and not is_declared and self._is_fresh(node, visit, links, signs)
+        is_fresh = False
+        if pattern:
+            is_fresh = self._judge_suspect(policy, node, visit, links, grew=trust < 0)
+        elif trust <= 0:  # Otherwise, nothing depends on whether it is fresh.
+            is_fresh = not _is_declared_machinery(policy, visit, 0) and self._is_fresh(visit, links)
         if visit.packed_body and is_paginated(node.url):
             # A sorted or filtered listing shows the entries of any of its pages.
             self._learn(zstd.decompress(visit.packed_body), visit.content_type)
-        if not matters:
-            return None
-        if is_fresh and pattern:
-            self._fresh.append(node)
-        elif pattern:
-            is_machinery = is_declared or (signs > 0 and self._has_its_sources_title(node, visit))
-            self._budgets[pattern].charge(is_machinery=is_machinery, grew=trust < 0)
         nofollow = page.nofollow and policy.heeds_nofollow
         return LinkSource(node.url, pattern, is_fresh=is_fresh, nofollow=nofollow)
 
-    def _is_fresh(self, node: Node, visit: Visit, links: Collection[Link], signs: int) -> bool:
+    def _judge_suspect(
+        self, policy: Policy, node: Node, visit: Visit, links: Collection[Link], *, grew: bool
+    ) -> bool:
+        """Credit or charge its pattern, and say whether it is fresh."""
+        budget = self._budgets[self._suspects[node]]
+        signs, has_query = budget.pattern.signs, "?" in node.url
+        is_machinery, is_fresh = _is_declared_machinery(policy, visit, signs), False
+        if not is_machinery and signs and node.found_on:
+            title = self._crawl.db.value("SELECT title FROM url_rows WHERE id = ?", node.found_on)
+            has_own_title = title != visit.row.title
+            # With a path and a title of its own it is a page, however little it says.
+            is_fresh = has_own_title and not (has_query or grew)
+            if not is_fresh:
+                self._read_source(node.found_on)
+                is_fresh = self._is_fresh(visit, links, is_variant=True)
+            is_machinery = has_query and not has_own_title
+        elif not is_machinery:
+            is_fresh = self._is_fresh(visit, links)
+        if is_fresh:
+            self._fresh.append(node)
+        else:
+            budget.charge(is_machinery=is_machinery, grew=grew)
+        return is_fresh
+
+    def _is_fresh(self, visit: Visit, links: Collection[Link], *, is_variant: bool = False) -> bool:
         url = visit.row.url
-        # A variant's title and links differ from its page's even when its content does not.
-        if not signs and self._novelty.at_a_glance(url, visit.row.title or "", links):
-            return True
-        if signs and node.found_on:
-            self._read_source(node.found_on)
-        if visit.packed_body is None or (signs and self._novelty.in_media(url, links)):
+        if is_variant:  # Its title and links differ from its page's, even if its content does not.
+            is_fresh = self._novelty.in_media(url, links)
+        else:
+            is_fresh = self._novelty.at_a_glance(url, visit.row.title or "", links)
+        if is_fresh or visit.packed_body is None:
             return True
         document = Document(url, zstd.decompress(visit.packed_body), visit.content_type)
         if self._novelty.in_pictures(_lazy_pictures(document)):
             return True
-        return self._novelty.in_text(url, document.passages(), links, is_variant=signs > 0)
+        return self._novelty.in_text(url, document.passages(), links, is_variant=is_variant)
 
     def _read_source(self, row_id: int) -> None:
         """Learn the page that a variant may be a copy of. Most pages are fresh at a glance."""
@@ -135,11 +147,6 @@ class TrapWatch:
         document = Document("", body, content_type)
         self._novelty.in_pictures(_lazy_pictures(document))
         self._novelty.learn_text(document.passages())
-
-    def _has_its_sources_title(self, node: Node, visit: Visit) -> bool:
-        """Then a stale page with a query is a copy, a reordering or a part of its source."""
-        title = self._crawl.db.value("SELECT title FROM url_rows WHERE id = ?", node.found_on)
-        return "?" in node.url and title == visit.row.title
 
     def conclude(self, web: Web) -> list[Pattern]:
         """Save the budgets. Returns the cut patterns that have now led to a fresh page."""
@@ -160,6 +167,12 @@ class TrapWatch:
         self._store.save(budgets.values())
         web.policy.cut_patterns.difference_update(restored)
         return restored
+
+
+def _is_a_file(visit: Visit) -> bool:
+    """A download, or a file that the server has on disk. A generated feed or export is neither."""
+    is_static = visit.conditions is not None and "?" not in visit.row.url
+    return is_static or bool(_IS_DOWNLOAD(visit.row.content_type or ""))
 
 
 def _is_declared_machinery(policy: Policy, visit: Visit, signs: int) -> bool:

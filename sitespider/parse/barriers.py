@@ -46,7 +46,6 @@ _CAPTCHA = (
 )
 _CONTACT_FIELDS = "textarea:not([name*=captcha]), input[type=email], input[name*=mail]"
 
-_HEADING = re.compile(rb"<(?:title|h1)\b[^>]*>(.{0,300})", re.DOTALL)
 _HEADING_HINT = re.compile(rf"{_LOG_IN}|{_LOGIN_REQUIRED}|{_CHALLENGE_TITLE}")
 _BODY_HINT = re.compile(rb"password|captcha|turnstile|robot|human|traffic|browser|blocked|banned")
 _MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.DOTALL)
@@ -54,7 +53,7 @@ _LETTERS = re.compile(rb"(?<![\w-])[a-z\x80-\xff]+(?![\w-])")
 _HEAD_SIZE = 16 * 1024
 # A page within these bounds has no menus, and may be a barrier and nothing else.
 _BARE_SIZE = 64 * 1024
-_BARE_HREFS = 20
+_BARE_ANCHORS = 6
 _BARE_LINKS = 1
 _BARE_TEXT = 600
 _LONGEST_HEADING = 7
@@ -73,7 +72,8 @@ def is_login_url(url: str) -> bool:
 def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
     """`LOGIN_PAGE`, `CHALLENGE` or None. Nearly every page is cleared without being parsed."""
     is_bare = _is_bare(body)
-    headings = b" ".join(_HEADING.findall(body, 0, _HEAD_SIZE)).decode(errors="replace")
+    head = body[:_HEAD_SIZE].lower()
+    headings = f"{_start_of(b'title', head)} {_start_of(b'h1', head)}"
     if not (
         _HEADING_HINT.search(headings.lower()) or (is_bare and _BODY_HINT.search(body.lower()))
     ):
@@ -115,8 +115,17 @@ def text_digest(url: str, body: bytes) -> int | None:
     return hash(tuple(words)) if len(words) > 2 else None
 
 
+def _start_of(tag: bytes, markup: bytes) -> str:
+    """The first words within the first such element."""
+    start = markup.find(b"<" + tag)
+    element = markup[start : start + 300].partition(b"</" + tag)[0] if start >= 0 else b""
+    return _MARKUP.sub(b"", element)[:100].decode(errors="replace")
+
+
 def _is_bare(body: bytes) -> bool:
-    return len(body) < _BARE_SIZE and len(body.split(b"href=", _BARE_HREFS)) <= _BARE_HREFS
+    return (
+        len(body) < _BARE_SIZE and len(body.split(b"<a ", _BARE_ANCHORS + 1)) <= _BARE_ANCHORS + 1
+    )
 
 
 def _is_named_after(url: str, title: str) -> bool:

@@ -49,7 +49,9 @@ _HINTS = frozenset({"preconnect", "dns-prefetch"})
 _NOINDEX = re.compile(r"(?<![\w:-])(?<!: )(noindex|none)\b", re.IGNORECASE)
 _NOFOLLOW = re.compile(r"(?<![\w:-])(?<!: )(nofollow|none)\b", re.IGNORECASE)
 # An `a` element with no other attributes has no script or confirmation attached to it.
-_INERT_ATTRIBUTES = frozenset({"href", "class", "id", "title", "rel", "target", "name", "style"})
+_INERT_ATTRIBUTES = frozenset(
+    {"accesskey", "aria-label", "class", "href", "id", "name", "rel", "style", "target", "title"}
+)
 # Each relative link repeats the base, so a long base leaves room for fewer of them.
 _LINK_BYTES = 100 * limits.MiB
 # Enough for the text that is kept, however it is indented.
@@ -89,10 +91,13 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
         href = attributes.get("href") or attributes.get("xlink:href")
         if href or "href" in attributes:
             text = node.text().strip()
-            is_plain = _INERT_ATTRIBUTES.issuperset(attributes) and len(text) > 1
-            if (not is_plain or "onfirm" in (attributes.get("class") or "")) and (
-                cue := _cue_of(node, attributes, text)
-            ):
+            # Most links are plain, and one within the page requests nothing.
+            may_act = (
+                len(text) < 2
+                or not _INERT_ATTRIBUTES.issuperset(attributes)
+                or "onfirm" in (attributes.get("class") or "")
+            )
+            if may_act and href and href[0] != "#" and (cue := _cue_of(node, attributes, text)):
                 cues[len(hrefs)] = cue
             text = text or _label_of(node, attributes)
             hrefs.append((href or "", "a", text[:_RAW_TEXT], attributes.get("rel") or ""))

@@ -5,6 +5,7 @@ Each function gives the reason, worded for the row's note, or None.
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
@@ -13,6 +14,7 @@ from sitespider.policy import logout, tokens, verbs
 from sitespider.policy.urls import (
     OPERATION_PARAMETERS,
     host_and_port,
+    is_script,
     looks_like_asset,
     parameters_of,
     path_of,
@@ -60,11 +62,11 @@ _CART_IN_URL = re.compile(
 )
 _MAY_BE_A_CART = re.compile(rf"{_CART}|buy|add_product").search
 _CART_IN_TEXT = re.compile(
-    r"""add\ to\ (my\ |shopping\ )?(cart|basket|bag)|in\ den\ (warenkorb|einkaufswagen)(\ legen)?
-       |ajouter\ au\ panier|(anadir|agregar)\ (al\ carrito|a\ la\ cesta)|aggiungi\ al\ carrello
+    r"""\W*(add\ to\ (my\ |shopping\ )?(cart|basket|bag)|in\ den\ warenkorb(\ legen)?
+       |ajouter\ au\ panier|(añadir|agregar)\ (al\ carrito|a\ la\ cesta)|aggiungi\ al\ carrello
        |adicionar\ ao\ carrinho|(toevoegen\ aan|in)\ winkelwagen|(dodaj\ )?do\ koszyka
-       |(добавить\ )?в\ корзину|(加入|添加到|放入)(购物车|購物車)""",
-    re.VERBOSE,
+       |(добавить\ )?в\ корзину|(加入|添加到|放入)(购物车|購物車))\W*""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _ADMIN_SEGMENT = re.compile(
     r"(\w+[_-])?admin(istrator|istration|cp|[_-]?panel)?(\.\w+)?|adm|acp|modcp|backend|backoffice"
@@ -93,6 +95,7 @@ def cue_in(attributes: Mapping[str, str | None]) -> Cue | None:
     return next((cue for cue in _FOR_CUE if cue in cues), None)
 
 
+@lru_cache(1024)
 def is_action_icon(classes: str, tooltip: str) -> bool:
     """For a link with no words of its own."""
     is_named = _ACTION_CLASS.search(classes.lower())
@@ -114,7 +117,7 @@ def in_link(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence | Non
         if "nofollow" in link.rel.split():
             return Evidence("its link is nofollow, and the crawl is logged in", False)
     # In a list of products, this text may lead to the product's page.
-    if len(link.text) < 40 and _CART_IN_TEXT.fullmatch(" ".join(verbs.words_of(link.text))):
+    if _CART_IN_TEXT.fullmatch(link.text):
         return Evidence(_ADDS_TO_CART, False)
     return None
 
@@ -151,8 +154,10 @@ class UrlGuard:
 
     def in_nofollow_link(self, link: Link) -> Evidence | None:
         """A site may let anybody edit or vote, and then marks those links for robots."""
-        url = link.url
-        verb = self._verb_in_query(url) or self._verb_in_path(url) or verbs.command_in(link.text)
+        url, name = link.url, path_of(link.url).rpartition("/")[2]
+        verb = self._verb_in_query(url) or verbs.command_in(link.text)
+        if "." not in name or is_script(name):  # Not a file, such as `reset.txt`.
+            verb = verb or self._verb_in_path(url)
         return Evidence(f"its link is nofollow, and says '{verb}'", False) if verb else None
 
     def _verb_in_query(self, url: str) -> str | None:

@@ -6,7 +6,7 @@ from itertools import filterfalse
 from urllib.parse import unquote
 
 from sitespider.items import Link
-from sitespider.policy.urls import looks_like_asset, origin_of
+from sitespider.policy.urls import folder_of, looks_like_asset, origin_of
 
 _WORD = re.compile(r"[^\W_]+")
 _FIGURE = re.compile(r"(?<![\d.,:])\d{1,3}[.,]\d{1,3}(?![\d.,])")
@@ -39,7 +39,8 @@ class Novelty:
 
     def at_a_glance(self, url: str, title: str, links: Collection[Link]) -> bool:
         """Whether the title or the new links show something new. Most real pages stop here."""
-        echo = _words_in(url)
+        # A title often repeats a query or a path. But a file is rightly named after its title.
+        echo = _words_in(url if "?" in url or not url.endswith(".html") else folder_of(url))
         words = [word for word in _words(title) if word not in echo and word.isalpha()]
         news = self._learn(words)
         if "?" not in url:  # With a query, a title is often just the filters in another order.

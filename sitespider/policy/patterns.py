@@ -5,14 +5,19 @@ from collections import Counter
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from sitespider.policy.urls import OPERATION_PARAMETERS, origin_of, parameters_of, path_of
+from sitespider.policy.urls import (
+    OPERATION_PARAMETERS,
+    is_script,
+    origin_of,
+    parameters_of,
+    path_of,
+)
 
 _LONGEST_NAME = 300
 # A path such as `*/print` is a view of other pages once it has been seen under more than this many.
 _COINCIDENCES = 3
 _MOST_SUFFIXES = 50_000
 
-_SCRIPT = re.compile(r".+\.(php\d?|aspx?|jsp|cgi|pl|py|cfm|do|action)", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])[0-9]+")
 _SLUG_OR_ID = re.compile(r"(?=.*\d).{9,}|.{25,}")
 _NAMESPACE = re.compile(r"([^:]+?)(:|%3A).", re.IGNORECASE)
@@ -105,7 +110,7 @@ def _path_shape(path: str, any_page: bool) -> str:
         is_last = place == len(segments) - 1
         if namespace := _NAMESPACE.match(segment):
             shape.append(f"{namespace[1]}{namespace[2]}*" if is_last else segment)
-        elif _SCRIPT.fullmatch(segment):
+        elif is_script(segment):
             shape.append(segment)
         elif place or _SLUG_OR_ID.fullmatch(segment) or (is_last and (any_page or "-" in segment)):
             break

@@ -43,6 +43,8 @@ _ASSET_ENDINGS = frozenset(
     )
 )
 
+_SCRIPT_ENDINGS = (".action", ".asp", ".aspx", ".cfm", ".cgi", ".do", ".jsp", ".php", ".pl")
+
 # Parameters whose value names what the application is to do, as in `?action=history`.
 OPERATION_PARAMETERS = frozenset(
     {"act", "action", "cmd", "command", "do", "func", "method", "mode", "op", "route", "task"}
@@ -161,6 +163,11 @@ def looks_like_asset(url: str) -> bool:
     folder, _, name = url.partition("?")[0].rpartition("/")
     _, dot, ending = name.rpartition(".")
     return bool(folder and dot) and ending.lower() in _ASSET_ENDINGS
+
+
+def is_script(name: str) -> bool:
+    """Whether a path segment names a program on the server."""
+    return name.lower().endswith(_SCRIPT_ENDINGS)
 
 
 def folder_of(url: str) -> str:

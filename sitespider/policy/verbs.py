@@ -86,11 +86,6 @@ _QUESTION_WORDS = frozenset(
     words_of("can how should what when why wie warum comment pourquoi cómo come hoe jak как")
 )
 _VERBS = _PLAIN_VERBS | _AMBIGUOUS_VERBS | _SECTION_VERBS
-# As in `deletepost`, `markread` and `doedit`.
-_COMPOUND = re.compile(
-    rf"({'|'.join(_PLAIN_VERBS | _AMBIGUOUS_VERBS)})({'|'.join(_OBJECTS | {'all'})})s?"
-    rf"|({'|'.join(_OBJECTS)})({'|'.join(_PLAIN_VERBS)})"
-)
 # Chinese and Japanese have no spaces. Simplified forms come first.
 _HAN_VERBS = (
     "删除|移除|清除|清空|编辑|修改|撤销|回退|还原|恢复|批准|审核|驳回|拒绝|发布|启用|禁用|停用|锁定|解锁"
@@ -153,10 +148,21 @@ def _ambiguous_verb(words: Sequence[str]) -> str | None:
     return rest[0] if rest and _AMBIGUOUS_VERBS.issuperset(rest) else None
 
 
+def _is_compound(word: str) -> bool:
+    """As in `deletepost`, `markread` and `doedit`."""
+    for head, tail in ((word[:cut], word[cut:]) for cut in range(2, min(len(word), 16))):
+        is_object = tail == "all" or tail.removesuffix("s") in _OBJECTS
+        if is_object and (head in _PLAIN_VERBS or head in _AMBIGUOUS_VERBS):
+            return True
+        if head in _OBJECTS and tail in _PLAIN_VERBS:
+            return True
+    return False
+
+
 def _unspaced_verb(words: Sequence[str]) -> str | None:
     if len(words) > 2:
         return None
-    if compound := next(filter(_COMPOUND.fullmatch, words), None):
+    if compound := next(filter(_is_compound, words), None):
         return compound
     found = next(filter(None, map(_HAN_COMMAND.fullmatch, words)), None)
     return found[1] if found else None

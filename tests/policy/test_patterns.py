@@ -52,12 +52,12 @@ def crawl(site, seed=0, **options):
     return set(fetched), {name.removeprefix(SITE): urls for name, urls in cut.items()}
 
 
-def articles(tools=(), view=None, head=""):
+def articles(tools=(), view=None, head="", size=SIZE):
     """A site whose articles each link to their `tools`, which `view` answers."""
 
     def site(path):
         if path == "/":
-            return head + page(*(f"/wiki/P{n}" for n in range(SIZE)), text=words(0))
+            return head + page(*(f"/wiki/P{n}" for n in range(size)), text=words(0))
         number = int(re.search(r"\d+", path)[0])
         article = page(title=f"Article {number}", text=words(number + 1))
         article += "".join(f"<a {tool.format(number)}>tool</a>" for tool in tools)
@@ -107,6 +107,14 @@ def test_a_named_pattern_is_fetched_and_the_others_are_still_cut():
 def test_variants_with_text_of_their_own_are_all_fetched(tool):
     fetched, cut = crawl(articles([tool], lambda path, _: page(text=words(path))))
     assert (len(fetched), cut) == (2 * SIZE + 1, {})
+
+
+def test_variants_with_a_path_and_a_title_of_their_own_are_fetched_however_little_they_say():
+    def uses(path, _):
+        return page(title=f"Uses of {path}", text="None")
+
+    site = articles(["href=/wiki/uses/P{}"], uses, size=300)
+    assert len(crawl(site)[0]) == 601
 
 
 @pytest.mark.parametrize("url", ["/item/{}", "/?p={}", "/show?ref=x{}"])

@@ -150,6 +150,12 @@ def test_a_pattern_that_was_cut_is_named_with_the_flag_that_fetches_it(shell, se
     assert len(shell.rows().paths()) == 61
 
 
+def test_static_files_behind_nofollow_links_are_all_fetched(shell, serve):
+    links = "".join(f"<a rel=nofollow href=/src/{n}/reset.txt>Source</a>" for n in range(30))
+    site = serve({"/": links, "*": Answer("", type="text/plain", headers={"ETag": '"1"'})})
+    assert len(shell.crawl(site, "--no-sitemaps").paths()) == 31
+
+
 def test_a_canonical_url_is_a_page_to_fetch(shell, serve):
     in_a_header = Answer(page(), headers={"Link": '</b>; rel="canonical"'})
     routes = {"/x/a": "<link rel=canonical href=/a>", "/x/b": in_a_header}
