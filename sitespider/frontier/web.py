@@ -120,8 +120,9 @@ class Web:
 
     def judge(self, node: Node) -> None:
         """Queue or defer an unfetched row, or say why it is skipped."""
-        # A suspect's redirect is followed to its end.
-        pattern = None if node.hops else node.suspect_in
+        was_admitted = node.result != "skipped" and not node.deferred
+        # A sample that is retried stays one, and a suspect's redirect is followed to its end.
+        pattern = None if was_admitted or node.hops else node.suspect_in
         reason = self.policy.why_skipped(node.url, node.role, node.depth, pattern)
         note = None
         if reason is None and node.hops > limits.REDIRECTS:
@@ -130,8 +131,7 @@ class Web:
             note = _TOO_LONG
         elif reason == "action":
             note = self._why_action(node)
-        was_admitted = node.result != "skipped" and not node.deferred
-        deferred = int(not reason and not was_admitted and self.policy.may_cut(pattern))
+        deferred = int(not reason and self.policy.may_cut(pattern))
         if deferred != node.deferred:
             self.touch(node)
             node.deferred = deferred

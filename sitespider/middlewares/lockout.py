@@ -5,6 +5,7 @@ import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Self
 
@@ -41,6 +42,14 @@ _MOST_SIGNATURES = 1000
 _FRUITLESS_LOGINS = 2
 
 
+@dataclass
+class _Repeats:
+    """The rows that gave one answer. A check is due each time that their number has doubled."""
+
+    rows: list[int] = field(default_factory=list)
+    check_at: int = _SAME_ANSWERS
+
+
 class LockoutMiddleware:
     """Holds a doubtful answer while pages that have worked are asked for again.
 
@@ -55,9 +64,7 @@ class LockoutMiddleware:
             raise NotConfigured
         self._references = ReferenceCheck(crawler)
         self._locks: defaultdict[Host, asyncio.Lock] = defaultdict(asyncio.Lock)
-        # The rows that gave each signature unchecked, and the signatures that proved harmless.
-        self._unchecked: defaultdict[Hashable, list[int]] = defaultdict(list)
-        self._harmless: set[Hashable] = set()
+        self._repeats: defaultdict[Hashable, _Repeats] = defaultdict(_Repeats)  # By signature.
         # When the latest request was sent that gave an ordinary page.
         self._page_sent_at: dict[Host, float] = {}
         self._fruitless_logins = 0
@@ -93,19 +100,19 @@ class LockoutMiddleware:
         if is_page and task.host.session_url and not logout.in_markup(response.body):
             return Doubt()
         signature = signature_of(response) if task.claim.kind == "row" else None
-        if signature is not None and signature not in self._harmless:
-            if len(self._unchecked[signature]) >= _SAME_ANSWERS - 1:
-                return Doubt(repeated=signature)
-            self._remember(signature, task)
-        if is_page and len(self._unchecked.get(signature, ())) <= 1:
+        repeats = 0 if signature is None else self._count(signature, task)
+        if repeats >= _SAME_ANSWERS:
+            return Doubt(repeated=signature)
+        if is_page and repeats <= 1:
             self._page_sent_at[task.host] = task.started_at
             self._fruitless_logins = 0
         return None
 
-    def _remember(self, signature: Hashable, task: Task) -> None:
-        self._unchecked[signature].append(task.claim.id)
-        if len(self._unchecked) > _MOST_SIGNATURES:
-            del self._unchecked[next(iter(self._unchecked))]
+    def _count(self, signature: Hashable, task: Task) -> int:
+        if len(self._repeats) > _MOST_SIGNATURES:
+            del self._repeats[next(iter(self._repeats))]
+        (rows := self._repeats[signature].rows).append(task.claim.id)
+        return len(rows)
 
     async def _resolve(
         self, task: Task, request: Request, response: Response, doubt: Doubt
@@ -119,17 +126,17 @@ class LockoutMiddleware:
                 return request
             if lockout := await self._find_lockout(task, doubt, answered_at):
                 return await self._recover(task, request, response, lockout, login)
-            if doubt.repeated is not None and self._references.was_conclusive:
-                self._harmless.add(doubt.repeated)
-                self._unchecked.pop(doubt.repeated, None)
             request.meta[meta.BARRIER] = doubt.barrier
             if doubt.login_url and await self._references.is_a_login(doubt.login_url):
                 request.meta[meta.BARRIER] = LOGIN_PAGE
         return response
 
     async def _find_lockout(self, task: Task, doubt: Doubt, answered_at: float) -> Lockout | None:
-        if doubt.repeated in self._harmless:
-            return None
+        if doubt.repeated is not None:
+            repeats = self._repeats[doubt.repeated]
+            if len(repeats.rows) < repeats.check_at:
+                return None
+            repeats.check_at = 2 * len(repeats.rows)
         # With a session, a public page that works says nothing of the private ones.
         has_served = self._page_sent_at.get(task.host, -math.inf) > answered_at
         if has_served and not self._frontier.policy.has_session:
@@ -144,7 +151,7 @@ class LockoutMiddleware:
         lockout: Lockout,
         login: LoginMiddleware | None,
     ) -> Request | Response:
-        task.host.misled += self._unchecked.pop(lockout.signature, ())
+        task.host.misled += self._repeats.pop(lockout.signature, _Repeats()).rows
         if not login or lockout.cause == CHALLENGE or self._fruitless_logins >= _FRUITLESS_LOGINS:
             self._frontier.fail(self._error(lockout))
             raise DownloadCancelledError  # The row stays pending, for the next run.

@@ -75,8 +75,6 @@ class ReferenceCheck:
         # When the latest check began that each page passed.
         self._passed_at: dict[str, float] = {}
         self._login_pages: dict[str, bool] = {}
-        # Whether any page passed in the last call of `find_lockout`.
-        self.was_conclusive = False
 
     async def find_lockout(self, task: Task, doubt: Doubt, since: float) -> Lockout | None:
         """A page that has passed after `since` is not asked for again.
@@ -85,18 +83,16 @@ class ReferenceCheck:
         one page that works is enough, and it takes two that fail, if there are two.
         """
         has_session = self._frontier.policy.has_session
-        failures, self.was_conclusive = [], False
+        failures = []
         for page in await self._pages_for(task):
             with suppress(_InconclusiveError):
                 if lockout := await self._check(task, page, doubt, since):
                     failures.append(lockout)
-                else:
-                    self.was_conclusive = True
+                elif not has_session:
+                    return None
             # A neighbour may itself have been stored with a repeated answer.
             if len(failures) >= (1 if has_session or doubt.repeated is not None else 2):
                 return failures[0]
-            if self.was_conclusive and not has_session:
-                return None
         return failures[0] if failures else None
 
     async def is_a_login(self, url: str) -> bool:

@@ -150,6 +150,15 @@ def test_a_pattern_that_was_cut_is_named_with_the_flag_that_fetches_it(shell, se
     assert len(shell.rows().paths()) == 61
 
 
+def test_a_retry_restores_a_pattern_that_was_cut_while_it_was_closed(shell, serve):
+    site = serve({"/": page(*(f"/?tab={n}" for n in range(30))), "/?sitespider=probe": page()})
+    site.routes["*"] = Answer(status=403)
+    assert len(shell.crawl(site, "--no-sitemaps").paths("skipped")) == 20
+    site.routes["*"] = lambda asked: page(text=words(asked.path))
+    shell.sitespider("resume", "--retry")
+    assert len(shell.rows().paths()) == 31
+
+
 def test_static_files_behind_nofollow_links_are_all_fetched(shell, serve):
     links = "".join(f"<a rel=nofollow href=/src/{n}/reset.txt>Source</a>" for n in range(30))
     site = serve({"/": links, "*": Answer("", type="text/plain", headers={"ETag": '"1"'})})
