@@ -81,3 +81,7 @@ class Link(NamedTuple):
     text: str = ""
     rel: str = ""
     valid: bool = True
+
+    @property
+    def is_nofollow(self) -> bool:
+        return "nofollow" in self.rel  # Some separate the relations with commas.

@@ -182,9 +182,9 @@ def _conclude(crawl: Crawl, result: Check) -> None:
         )
     elif closed > read:
         message = (
-            f"Most of the site was not seen, with {counted(closed, 'page')} blocked or forbidden "
-            f"by robots.txt and {read:,} read: log in, use --no-robots if the site is yours, or "
-            "name those pages with --exclude."
+            f"Most of the site was not seen, with only {counted(read, 'page')} read: see "
+            "'sitespider report unverified' and 'report skipped', then log in, lift the rule that "
+            "skipped the rest, or --exclude it."
         )
     if message and not result.has_failed:
         raise CrawlError(message)

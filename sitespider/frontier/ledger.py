@@ -14,6 +14,7 @@ from sitespider.frontier.web import Web
 from sitespider.items import FETCHED
 from sitespider.policy.admission import Role
 from sitespider.policy.robots import RobotsRules
+from sitespider.policy.tokens import redact
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl, Record
 from sitespider.store.database import ConnectionLostError
@@ -250,7 +251,8 @@ class Ledger:
         self._crawl.update(site_url=url, start_noindex=noindex, start_nofollow=nofollow)
         self._follow(self._crawl.record())
         if url != start:
-            self._notices.append(f"{start} redirects to {url}, so the site is crawled from there.")
+            move = f"{redact(start)} redirects to {redact(url)}"
+            self._notices.append(f"{move}, so the site is crawled from there.")
             if (robots := self._queue.robots(origin_of(url))) is not None:
                 self.policy.robots[origin_of(url)] = RobotsRules(robots, self._agent)
             review_rows(self._crawl, self.policy)

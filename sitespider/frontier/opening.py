@@ -16,7 +16,7 @@ from sitespider.frontier.seeds import Seeds, read_seeds
 from sitespider.options import DEFAULTS, OPTIONS, Options, read_options
 from sitespider.parse.cookies import cookies_for, domain_of_cookie, read_cookies, why_too_large
 from sitespider.policy.scope import Domains
-from sitespider.policy.tokens import has_secret
+from sitespider.policy.tokens import has_secret, redact
 from sitespider.policy.urls import domain_of, host_and_port, read_login_url
 from sitespider.store import schema
 from sitespider.store.catalog import Catalog
@@ -48,7 +48,7 @@ class Job:
     since: str | None = None
 
     def describe(self) -> str:
-        start_url, name = self.crawl.record().start_url, self.crawl.db.name
+        start_url, name = redact(self.crawl.record().start_url), self.crawl.db.name
         if self.is_new:
             copying = f", copying what is unchanged from {self.options.since}" if self.since else ""
             return f"Crawling {self.options.folder or start_url} into {name}{copying}"

@@ -15,7 +15,7 @@ from sitespider.parse.headers import header_in
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.parse.page import Page
 from sitespider.policy.admission import Policy, Role
-from sitespider.policy.patterns import LinkSource, Pattern, PatternClassifier, pattern_of
+from sitespider.policy.patterns import LinkSource, Pattern, pattern_of, suspect_pattern
 from sitespider.policy.urls import looks_like_asset
 from sitespider.store.crawl import Crawl
 from sitespider.store.earlier import EarlierCrawl, keeps_body
@@ -38,7 +38,6 @@ class Recorder:
         self._earlier = earlier
         self._graph = GraphStore(crawl.db)
         self._traps = TrapWatch(crawl)
-        self._classifier = PatternClassifier()
         self._cache = LinkCache()
 
     def forget(self) -> None:
@@ -130,7 +129,7 @@ class Recorder:
             if target.internal and role == Role.PAGE and target.role < Role.PAGE:
                 if visit.followed is not None and link.url not in visit.followed:
                     role = Role.MENTIONED
-                elif judged and (pattern := self._pattern_of(link, target.url, judged)):
+                elif judged and (pattern := _pattern_for(link, target.url, judged)):
                     role = Role.SUSPECT
             elif role == Role.ASSET and stale and target.internal and is_lead(node, link):
                 role, pattern = Role.SUSPECT_ASSET, _chain_pattern(target.url, stale)
@@ -139,14 +138,6 @@ class Recorder:
             # A row that only a sitemap names is still waiting for another page to link to it.
             is_whole = target.role >= full_role and (target is not node or depth is not None)
             yield level if is_whole else _NOT_OFFERED
-
-    def _pattern_of(self, link: Link, url: str, source: LinkSource) -> Pattern | None:
-        """None if the link is above suspicion."""
-        if link.kind not in PAGE_KINDS:  # A canonical, which is trusted as far as its page is.
-            return Pattern(0, pattern_of(url)) if source.pattern else None
-        if looks_like_asset(url):
-            return None if source.is_fresh else _chain_pattern(url, source)
-        return self._classifier.classify(url, source, nofollow="nofollow" in link.rel.split())
 
     def _record_answers(self, policy: Policy, fetched: list[tuple[Node, Visit]]) -> None:
         answers, bodies = [], []
@@ -164,6 +155,15 @@ class Recorder:
                 bodies.append((node.id, visit.headers, visit.packed_body))
         self._graph.save_answers(answers)
         self._graph.save_bodies(bodies)
+
+
+def _pattern_for(link: Link, url: str, source: LinkSource) -> Pattern | None:
+    """None if the link is above suspicion."""
+    if link.kind not in PAGE_KINDS:  # A canonical, which is trusted as far as its page is.
+        return Pattern(0, pattern_of(url)) if source.pattern else None
+    if looks_like_asset(url):
+        return None if source.is_fresh else _chain_pattern(url, source)
+    return suspect_pattern(link, url, source)
 
 
 def _chain_pattern(url: str, source: LinkSource) -> Pattern:

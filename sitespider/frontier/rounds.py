@@ -11,6 +11,8 @@ from sitespider.store.database import Database
 from sitespider.store.graph import GraphStore
 from sitespider.store.patterns import PatternStore
 
+_AT_A_TIME = 10_000
+
 
 def begin_rounds(db: Database, policy: Policy) -> None:
     """Afterwards, every host that has deferred rows also has a task."""
@@ -33,13 +35,16 @@ def _begin_round(db: Database, policy: Policy, origin: str) -> None:
     store = PatternStore(db)
     budgets = store.budgets(store.least_suspect(origin)).values()
     spent_in_all = store.spent_in_all()
+    admitted = []
     for budget in budgets:
         size = budget.next_round(spent_in_all)
         if budget.cut:
             policy.cut_patterns.add(budget.pattern)
             rejudge(db, policy, budget.pattern)
         else:
-            web = Web(db, policy)
-            web.admit(store.next_deferred(origin, budget.pattern, size))
-            web.save()
+            admitted += store.next_deferred(origin, budget.pattern, size)
     store.save(budgets)
+    for start in range(0, len(admitted), _AT_A_TIME):
+        web = Web(db, policy)
+        web.admit(admitted[start : start + _AT_A_TIME])
+        web.save()

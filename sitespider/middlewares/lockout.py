@@ -4,15 +4,14 @@ import asyncio
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from functools import cached_property
 from time import monotonic
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, NotConfigured
-from scrapy.http import HtmlResponse, Response
+from scrapy.http import Response
 
 from sitespider import meta
 from sitespider.errors import CrawlError
@@ -24,30 +23,20 @@ from sitespider.middlewares.reference import (
     Lockout,
     ReferenceCheck,
     barrier_of,
-    signature_of,
+    is_html_page,
 )
+from sitespider.middlewares.repeats import SUSPICIOUS_COUNT, RepeatedAnswers
 from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, is_login_url
 from sitespider.policy import logout
 from sitespider.policy.admission import Role
 from sitespider.policy.tokens import redact
-from sitespider.policy.verdicts import PERMANENT_REDIRECTS
+from sitespider.policy.verdicts import PERMANENT_REDIRECTS, is_passing_trouble
 from sitespider.spiders.run import frontier_of
 
 logger = logging.getLogger("sitespider")
 
-# This many URLs with one answer, of a kind that we do not know, may have met a barrier.
-_SAME_ANSWERS = 8
-_MOST_SIGNATURES = 1000
 # Logins in a row after which no page has worked.
 _FRUITLESS_LOGINS = 2
-
-
-@dataclass
-class _Repeats:
-    """The rows that gave one answer. A check is due each time that their number has doubled."""
-
-    rows: list[int] = field(default_factory=list)
-    check_at: int = _SAME_ANSWERS
 
 
 class LockoutMiddleware:
@@ -64,7 +53,8 @@ class LockoutMiddleware:
             raise NotConfigured
         self._references = ReferenceCheck(crawler)
         self._locks: defaultdict[Host, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._repeats: defaultdict[Hashable, _Repeats] = defaultdict(_Repeats)  # By signature.
+        self._repeats = RepeatedAnswers()
+        self._doubts_in_a_row: Counter[Host] = Counter()
         # When the latest request was sent that gave an ordinary page.
         self._page_sent_at: dict[Host, float] = {}
         self._fruitless_logins = 0
@@ -78,65 +68,65 @@ class LockoutMiddleware:
         task: Task | None = request.meta.get(meta.TASK)
         if task is None or task.claim.kind in ("probe", "request"):
             return response
+        if self._is_void(request):
+            return request
         if task.claim.role == Role.START:  # No page has worked yet.
             is_asked_for = request.url == self._frontier.policy.site.start
             if not (is_asked_for and is_login_url(request.url)):
                 request.meta[meta.BARRIER] = barrier_of(response)
         elif task.host.own and (doubt := self._doubt(task, response)):
+            self._doubts_in_a_row[task.host] += 1
+            is_persistent = self._doubts_in_a_row[task.host] >= SUSPICIOUS_COUNT
+            doubt = doubt._replace(is_persistent=is_persistent)
             return await self._resolve(task, request, response, doubt)
         return response
 
-    def _doubt(self, task: Task, response: Response) -> Doubt | None:
-        policy, target = self._frontier.policy, target_of(response)
-        barrier = barrier_of(response)
-        if barrier and not (barrier == LOGIN_PAGE and is_login_url(response.url)):
-            return Doubt(barrier)
-        if target and is_login_url(target) and not is_login_url(response.url):
-            is_for_now = response.status not in PERMANENT_REDIRECTS or "?" in target
-            return Doubt(login_url=target if is_for_now else None)
-        is_page = response.status == 200 and isinstance(response, HtmlResponse)
-        if policy.has_session and target and response.status not in PERMANENT_REDIRECTS:
-            return Doubt()
-        if is_page and task.host.session_url and not logout.in_markup(response.body):
-            return Doubt()
-        signature = signature_of(response) if task.claim.kind == "row" else None
-        repeats = 0 if signature is None else self._count(signature, task)
-        if repeats >= _SAME_ANSWERS:
-            return Doubt(repeated=signature)
-        if is_page and repeats <= 1:
-            self._page_sent_at[task.host] = task.started_at
-            self._fruitless_logins = 0
-        return None
+    @cached_property
+    def _login(self) -> LoginMiddleware | None:
+        return self._crawler.get_downloader_middleware(LoginMiddleware)
 
-    def _count(self, signature: Hashable, task: Task) -> int:
-        if len(self._repeats) > _MOST_SIGNATURES:
-            del self._repeats[next(iter(self._repeats))]
-        (rows := self._repeats[signature].rows).append(task.claim.id)
-        return len(rows)
+    def _is_void(self, request: Request) -> bool:
+        """Whether it was in flight when the session lapsed. Raises if the run has failed."""
+        if self._frontier.failure:
+            raise DownloadCancelledError
+        return self._login is not None and self._login.is_outdated(request)
+
+    def _doubt(self, task: Task, response: Response) -> Doubt | None:
+        status, target, barrier = response.status, target_of(response), barrier_of(response)
+        if barrier and not (barrier == LOGIN_PAGE and is_login_url(response.url)):
+            return Doubt(status, barrier)
+        if target and is_login_url(target) and not is_login_url(response.url):
+            is_for_now = status not in PERMANENT_REDIRECTS or "?" in target
+            return Doubt(status, login_url=target if is_for_now else None)
+        if task.claim.kind != "row":
+            return None
+        if self._frontier.policy.has_session and _may_follow_a_lapse(task, response):
+            return Doubt(status)
+        signature, count = self._repeats.add(task.claim.id, response)
+        if count >= SUSPICIOUS_COUNT:
+            return Doubt(status, repeated=signature)
+        if is_html_page(response) and count <= 1:
+            self._page_sent_at[task.host] = task.started_at
+            self._fruitless_logins = self._doubts_in_a_row[task.host] = 0
+        return None
 
     async def _resolve(
         self, task: Task, request: Request, response: Response, doubt: Doubt
     ) -> Request | Response:
         answered_at = monotonic()
-        login = self._crawler.get_downloader_middleware(LoginMiddleware)
         async with self._locks[task.host]:
-            if self._frontier.failure:
-                raise DownloadCancelledError
-            if login and login.is_outdated(request):
+            if self._is_void(request):
                 return request
             if lockout := await self._find_lockout(task, doubt, answered_at):
-                return await self._recover(task, request, response, lockout, login)
+                return await self._recover(task, request, response, lockout)
             request.meta[meta.BARRIER] = doubt.barrier
             if doubt.login_url and await self._references.is_a_login(doubt.login_url):
                 request.meta[meta.BARRIER] = LOGIN_PAGE
         return response
 
     async def _find_lockout(self, task: Task, doubt: Doubt, answered_at: float) -> Lockout | None:
-        if doubt.repeated is not None:
-            repeats = self._repeats[doubt.repeated]
-            if len(repeats.rows) < repeats.check_at:
-                return None
-            repeats.check_at = 2 * len(repeats.rows)
+        if doubt.repeated is not None and not self._repeats.take_check(doubt.repeated):
+            return None
         # With a session, a public page that works says nothing of the private ones.
         has_served = self._page_sent_at.get(task.host, -math.inf) > answered_at
         if has_served and not self._frontier.policy.has_session:
@@ -144,14 +134,10 @@ class LockoutMiddleware:
         return await self._references.find_lockout(task, doubt, answered_at)
 
     async def _recover(
-        self,
-        task: Task,
-        request: Request,
-        response: Response,
-        lockout: Lockout,
-        login: LoginMiddleware | None,
+        self, task: Task, request: Request, response: Response, lockout: Lockout
     ) -> Request | Response:
-        task.host.misled += self._repeats.pop(lockout.signature, _Repeats()).rows
+        login = self._login
+        task.host.misled += self._repeats.pop_rows(lockout.signature)
         if not login or lockout.cause == CHALLENGE or self._fruitless_logins >= _FRUITLESS_LOGINS:
             self._frontier.fail(self._error(lockout))
             raise DownloadCancelledError  # The row stays pending, for the next run.
@@ -161,7 +147,7 @@ class LockoutMiddleware:
         self._lapses_noticed[task.claim.url] += 1
         if self._lapses_noticed[task.claim.url] < _FRUITLESS_LOGINS:
             return request
-        if await self._references.find_lockout(task, Doubt(), monotonic()):
+        if await self._references.find_lockout(task, Doubt(response.status), monotonic()):
             return request
         self._fruitless_logins = 0
         request.meta[meta.BARRIER] = "the end of the session, twice"
@@ -178,3 +164,12 @@ class LockoutMiddleware:
             f"The site has shut the crawl out, since {redact(lockout.url)} worked before and now "
             f"gives {lockout.cause}: {advice}."
         )
+
+
+def _may_follow_a_lapse(task: Task, response: Response) -> bool:
+    """Applications also answer a lapsed session with a redirect, a 404, or their public page."""
+    if is_html_page(response):
+        return bool(task.host.session_url) and not logout.in_markup(response.body)
+    if target_of(response):
+        return response.status not in PERMANENT_REDIRECTS
+    return 400 <= response.status < 500 and not is_passing_trouble(response.status)

@@ -1,6 +1,7 @@
 """Logging in through the site's own form."""
 
 import asyncio
+import re
 from typing import Self
 
 from scrapy import Request
@@ -11,7 +12,7 @@ from scrapy.http import Response
 from sitespider import meta
 from sitespider.errors import CrawlError, StartError
 from sitespider.middlewares.navigator import Navigator, target_of
-from sitespider.parse.barriers import CHALLENGE, barrier_in
+from sitespider.parse.barriers import CHALLENGE, barrier_in, is_login_url
 from sitespider.parse.cookies import why_too_large
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
@@ -24,6 +25,11 @@ from sitespider.spiders.reading import header
 from sitespider.spiders.run import frontier_of, run_of
 
 _USE_COOKIES = "log in with a browser, and pass its cookies instead"
+_REFUSAL = re.compile(
+    r"(wrong|invalid|incorrect|bad) (user|password|login|credentials)|log-?in failed"
+    r"|password (is |was )?(wrong|invalid|incorrect)",
+    re.IGNORECASE,
+)
 
 
 class LoginError(Exception):
@@ -99,13 +105,18 @@ class LoginMiddleware:
         body = form.body(self._user, self._password)
         post = Request(form.action, method="POST", headers=headers, body=body)
         answers = await self._navigator.open(post, self._may_have_password)
-        self._check(page, answers)
+        if (target := _refresh_target(answers[-1])) and self._may_follow(target):
+            answers += await self._navigator.open(Request(target), self._may_follow)
+        _check(form, answers)
         if why := why_too_large(_cookies_set_by([*opening, *answers])):
             raise LoginError(f"{why}; pass them whole with header, as 'Cookie: …'")
 
     def _may_have_password(self, url: str) -> bool:
         origin = origin_of(url)
         return origin == origin_of(self._url) or self._frontier.policy.site.trusts(origin)
+
+    def _may_follow(self, url: str) -> bool:
+        return self._may_have_password(url) and not self._frontier.policy.why_action(url)
 
     def _form_on(self, page: Response) -> LoginForm:
         if target := target_of(page):
@@ -127,21 +138,35 @@ class LoginMiddleware:
             )
         return form
 
-    def _check(self, login_page: Response, answers: list[Response]) -> None:
-        """Raise unless the answers to the form look like those to a right password."""
-        first, last = answers[0], answers[-1]
-        if first.status >= 400 and first.status not in (401, 403, 422):
-            raise LoginError(f"its form answers HTTP {first.status}; try later, or {_USE_COOKIES}")
-        if logout.in_markup(last.body) and first.status < 400:
-            return
-        if barrier_in(last.url, last.body, header(last, b"Content-Type")) == CHALLENGE:
-            raise LoginError(f"it answers with a bot challenge; {_USE_COOKIES}")
-        document = _document_of(last)
-        links = {link.url for link in read_page(document).links() if link.kind == "a"}
-        asks_again = find_login_form(document) or not links.isdisjoint({self._url, login_page.url})
-        has_effect = target_of(first) or _cookies_set_by(answers)
-        if first.status >= 400 or asks_again or not has_effect:
-            raise LoginError("the site refuses the user name or password; check auth")
+
+def _check(form: LoginForm, answers: list[Response]) -> None:
+    """Raise unless the answers to the form look like those to a right password."""
+    first, last = answers[0], answers[-1]
+    if first.status >= 400 and first.status not in (401, 403, 422):
+        raise LoginError(f"its form answers HTTP {first.status}; try later, or {_USE_COOKIES}")
+    if barrier_in(last.url, last.body, header(last, b"Content-Type")) == CHALLENGE:
+        raise LoginError(f"it answers with a bot challenge; {_USE_COOKIES}")
+    document = _document_of(last)
+    again = find_login_form(document)
+    asks_again = again is not None and again.password_name == form.password_name
+    if first.status >= 400 or asks_again or not _seems_logged_in(document, answers):
+        raise LoginError("the site refuses the user name or password; check auth")
+
+
+def _seems_logged_in(document: Document, answers: list[Response]) -> bool:
+    if logout.in_markup(answers[-1].body):
+        return True
+    links = (link for link in read_page(document).links() if link.kind == "a" and link.valid)
+    if any(is_login_url(link.url) for link in links):
+        return False
+    has_effect = target_of(answers[0]) or _cookies_set_by(answers)
+    return bool(has_effect) and not _REFUSAL.search(" ".join(document.passages()))
+
+
+def _refresh_target(response: Response) -> str | None:
+    """Where a page such as "Thank you for logging in" goes on to."""
+    links = read_page(_document_of(response)).links()
+    return next((link.url for link in links if link.kind == "refresh" and link.valid), None)
 
 
 def _document_of(response: Response) -> Document:

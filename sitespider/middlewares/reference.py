@@ -1,8 +1,10 @@
 """Asking again for pages that have worked, to tell a lockout from one URL that is closed to us."""
 
 import math
+import re
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
@@ -21,8 +23,24 @@ from sitespider.spiders.run import frontier_of
 from sitespider.store.graph import ReferencePage
 
 _MOST_REMEMBERED = 1000
-# A page whose size differs by less than this share is taken for the same page.
-_SAME_SIZE = 0.1
+# A page whose size differs by less than this share, or this many bytes, is the same page.
+_SAME_SIZE = 0.02
+_SAME_BYTES = 16
+_PROBE_QUERY = re.compile(rb"([?&]|&amp;|%3F|%26)sitespider(=|%3D)probe")
+
+
+class Doubt(NamedTuple):
+    """Why an answer may be a barrier. With only a status, it is not what a session expects."""
+
+    status: int
+    # The barrier's name, if the answer is certain to be one.
+    barrier: str | None = None
+    # Where it redirects, if that looks like a login.
+    login_url: str | None = None
+    # Its signature, if all that is known is that many URLs gave this answer.
+    repeated: Hashable = None
+    # Whether many answers in a row have been in doubt.
+    is_persistent: bool = False
 
 
 class Lockout(NamedTuple):
@@ -31,21 +49,16 @@ class Lockout(NamedTuple):
     url: str
     cause: str
     signature: Hashable
-
-
-class Doubt(NamedTuple):
-    """Why an answer may be a barrier. With no field set, it only is not what a session gets."""
-
-    # The barrier's name, if the answer is certain to be one.
-    barrier: str | None = None
-    # Where it redirects, if that looks like a login.
-    login_url: str | None = None
-    # Its signature, if all that is known is that many URLs gave this answer.
-    repeated: Hashable = None
+    # False for an answer that one page may also give because it has moved or gone.
+    is_certain: bool
 
 
 class _InconclusiveError(Exception):
     """The page gave neither itself nor a barrier, as in an outage."""
+
+
+def is_html_page(response: Response) -> bool:
+    return response.status == 200 and isinstance(response, HtmlResponse)
 
 
 def barrier_of(response: Response) -> str | None:
@@ -53,18 +66,16 @@ def barrier_of(response: Response) -> str | None:
     if verdicts.fault_in(response.status, response.headers.__contains__) == "blocked":
         is_challenge = verdicts.is_challenge(response.headers.__contains__)
         return CHALLENGE if is_challenge else f"HTTP {response.status}"
-    if response.status == 200 and isinstance(response, HtmlResponse):
+    if is_html_page(response):
         return barrier_in(response.url, response.body, header(response, b"Content-Type"))
     return None
 
 
 def signature_of(response: Response) -> Hashable:
-    """Equal for the answers that one barrier gives to different URLs. None for an ordinary page."""
+    """Equal for the answers that one barrier gives to different URLs, or None."""
     if target := target_of(response):
         return target.partition("?")[0]
-    if response.status == 200 and isinstance(response, HtmlResponse):
-        return text_digest(response.url, response.body)
-    return None
+    return text_digest(response.url, _body_of(response)) if is_html_page(response) else None
 
 
 class ReferenceCheck:
@@ -77,23 +88,29 @@ class ReferenceCheck:
         self._login_pages: dict[str, bool] = {}
 
     async def find_lockout(self, task: Task, doubt: Doubt, since: float) -> Lockout | None:
-        """A page that has passed after `since` is not asked for again.
+        """It takes two pages that fail, or all that there are. A pass after `since` still holds.
 
-        With a session, any page may be the only private one, so one failure is enough. Without,
-        one page that works is enough, and it takes two that fail, if there are two.
+        With a session, any page may be the only private one. So a page that works does not end
+        the search, and one that is certain to be closed does.
         """
         has_session = self._frontier.policy.has_session
-        failures = []
-        for page in await self._pages_for(task):
-            with suppress(_InconclusiveError):
-                if lockout := await self._check(task, page, doubt, since):
-                    failures.append(lockout)
-                elif not has_session:
-                    return None
-            # A neighbour may itself have been stored with a repeated answer.
-            if len(failures) >= (1 if has_session or doubt.repeated is not None else 2):
-                return failures[0]
-        return failures[0] if failures else None
+        failures: list[Lockout] = []
+        has_passed = False
+        for page in await self._pages_for(task, doubt):
+            try:
+                lockout = await self._check(task, page, doubt, since)
+            except _InconclusiveError:
+                continue
+            if lockout is None and not has_session:
+                return None
+            if lockout is None:
+                has_passed = True
+                continue
+            # A neighbour may itself have been stored with a repeated answer, and so would pass.
+            if failures or (lockout.is_certain and (has_session or doubt.repeated is not None)):
+                return lockout
+            failures.append(lockout)
+        return failures[0] if failures and not has_passed else None
 
     async def is_a_login(self, url: str) -> bool:
         """Whether a URL that looks like a login is one, and not a gate that lets us through."""
@@ -107,21 +124,21 @@ class ReferenceCheck:
             self._login_pages[path] = is_login_url(last) or not self._may_follow(last)
         return self._login_pages[path]
 
-    async def _pages_for(self, task: Task) -> list[ReferencePage]:
+    async def _pages_for(self, task: Task, doubt: Doubt) -> list[ReferencePage]:
         host, policy = task.host, self._frontier.policy
-        if host.session_url and not policy.matches_exclude(host.session_url):
-            return [ReferencePage(host.session_url, None)]
+        session_url = host.session_url if doubt.repeated is None else None
+        if session_url and not policy.matches_exclude(session_url):
+            return [ReferencePage(session_url, None)]
         pages = await self._frontier.reference_pages(task.claim)
         if policy.has_session and host.probes.latest_page:  # It may not be committed yet.
             pages.append(ReferencePage(host.probes.latest_page, None))
-        distinct = {page.url: page for page in reversed(pages)}
-        return [
-            distinct[url]
-            for url in dict.fromkeys(page.url for page in pages)
-            if origin_of(url) == host.origin and not policy.matches_exclude(url)
+        distinct: dict[str, ReferencePage] = {}
+        for page in pages:
             # A login page that is linked to works, and proves nothing.
-            if not is_login_url(url)
-        ]
+            is_useless = is_login_url(page.url) or origin_of(page.url) != host.origin
+            if not (is_useless or policy.matches_exclude(page.url)):
+                distinct.setdefault(page.url, page)
+        return list(distinct.values())
 
     async def _check(
         self, task: Task, page: ReferencePage, doubt: Doubt, since: float
@@ -137,9 +154,10 @@ class ReferenceCheck:
             if doubt.repeated is not None:  # Such a barrier would have answered any URL.
                 raise
             lockout, must_repeat = None, True
-        if must_repeat:  # The site may only dislike the query. But a cache's copy proves nothing.
+        if must_repeat:
+            # The site may only dislike the query. Or a cache may hide a ban, which would go on.
             plain, is_cached = await self._ask(task, page, doubt, page.url)
-            lockout = plain or (lockout if is_cached else None)
+            lockout = plain or (lockout if is_cached and doubt.is_persistent else None)
         if lockout is None:
             if len(self._passed_at) > _MOST_REMEMBERED:
                 self._passed_at.clear()
@@ -155,27 +173,31 @@ class ReferenceCheck:
         except verdicts.FetchError:
             raise _InconclusiveError from None
         first, last = responses[0], responses[-1]
-        cause = barrier_of(last)
-        if cause is None and (target_of(last) or last.url not in (url, page.url)):
-            cause = _cause_of_redirect(first, last)
+        end = target_of(last) or last.url
+        cause, is_certain = barrier_of(last) or (LOGIN_PAGE if is_login_url(end) else None), True
+        if cause is None and end not in (url, page.url):
+            cause, is_certain = _cause_of_redirect(first, last, end), False
+        elif cause is None and last.status != 200:
+            if not 400 <= last.status == doubt.status:
+                raise _InconclusiveError
+            cause, is_certain = f"HTTP {last.status}", False
         elif cause is None:
             cause = self._cause_in_page(task, page, doubt, last)
-        lockout = Lockout(page.url, cause, signature_of(first)) if cause else None
-        return lockout, verdicts.is_from_a_cache(lambda name: header(last, name))
+        lockout = Lockout(page.url, cause, signature_of(first), is_certain) if cause else None
+        return lockout, verdicts.is_from_a_cache(partial(header, last))
 
     def _cause_in_page(
         self, task: Task, page: ReferencePage, doubt: Doubt, response: Response
     ) -> str | None:
-        if response.status != 200:
-            raise _InconclusiveError
         if page.url == task.host.session_url and not logout.in_markup(response.body):
             return "the page for visitors who are not logged in"
         # What is stored of a rendered page is its DOM, so the sizes cannot be compared.
-        size = None if self._frontier.policy.options.render else page.size
-        is_changed = size and abs(len(response.body) - size) > _SAME_SIZE * size
-        if is_changed and doubt.repeated is not None and signature_of(response) == doubt.repeated:
-            return "the same short page as every other URL"
-        return None
+        if doubt.repeated is None or page.size is None or self._frontier.policy.options.render:
+            return None
+        change = abs(len(_body_of(response)) - page.size)
+        is_changed = change > max(_SAME_SIZE * page.size, _SAME_BYTES)
+        is_repeated = signature_of(response) == doubt.repeated
+        return "the same page as every other URL" if is_changed and is_repeated else None
 
     def _may_follow(self, url: str) -> bool:
         policy = self._frontier.policy
@@ -183,10 +205,12 @@ class ReferenceCheck:
         return policy.site.owns(origin_of(url)) and not is_forbidden
 
 
-def _cause_of_redirect(first: Response, last: Response) -> str:
-    end = target_of(last) or last.url
-    if is_login_url(end):
-        return LOGIN_PAGE
+def _body_of(response: Response) -> bytes:
+    """Without what it repeats of a probe's query."""
+    return _PROBE_QUERY.sub(b"", response.body) if "sitespider=" in response.url else response.body
+
+
+def _cause_of_redirect(first: Response, last: Response, end: str) -> str:
     # A redirect to a failing page is an outage, and one that keeps the path drops our query.
     keeps_path = end.partition("?")[0] == first.url.partition("?")[0]
     if last.status >= 400 or keeps_path or first.status in verdicts.PERMANENT_REDIRECTS:

@@ -1,12 +1,15 @@
 """Recognising a login page or a bot challenge that is served with status 200, in a page's place."""
 
+import math
 import re
+from contextlib import suppress
 from urllib.parse import unquote
+from zlib import crc32
 
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
 from sitespider.parse.login_form import find_login_form
-from sitespider.policy.urls import origin_of, path_of
+from sitespider.policy.urls import InvalidUrlError, origin_of, path_of, resolve
 from sitespider.policy.verbs import words_of
 
 LOGIN_PAGE = "a login page"
@@ -33,6 +36,7 @@ _CHALLENGE_TEXT = re.compile(
 )
 _SAYS_LOG_IN = re.compile(rf"\b({_LOG_IN}|{_LOGIN_REQUIRED})|登录|登入|ログイン")
 _IS_LOGIN_REQUIRED = re.compile(_LOGIN_REQUIRED).fullmatch
+_IS_LOGIN_TITLE = re.compile(rf"(please )?({_LOG_IN})( (to|with) .*)?").fullmatch
 _IS_CHALLENGE_TITLE = re.compile(_CHALLENGE_TITLE).fullmatch
 _IS_LOGIN_PART = re.compile(
     rf"((wp|user|account|admin|member|customer|service) ?)?({_LOG_IN}|sso|saml|authori[sz]e"
@@ -48,6 +52,9 @@ _CONTACT_FIELDS = "textarea:not([name*=captcha]), input[type=email], input[name*
 
 _HEADING_HINT = re.compile(rf"{_LOG_IN}|{_LOGIN_REQUIRED}|{_CHALLENGE_TITLE}")
 _BODY_HINT = re.compile(rb"password|captcha|turnstile|robot|human|traffic|browser|blocked|banned")
+_SENDS_ON = re.compile(
+    rb"""(?i)(?:location(?:\.href)?\s*=|location\.\w+\(|;\s*url=)\s*['"]?([^'"\s>]+)"""
+)
 _MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.DOTALL)
 _LETTERS = re.compile(rb"(?<![\w-])[a-z\x80-\xff]+(?![\w-])")
 _HEAD_SIZE = 16 * 1024
@@ -57,6 +64,13 @@ _BARE_ANCHORS = 6
 _BARE_LINKS = 1
 _BARE_TEXT = 600
 _LONGEST_HEADING = 7
+# In characters outside links. With more, the page is an article about such things.
+_TEXT_BESIDE_A_FORM = 1000
+_TEXT_OF_A_NOTICE = 400
+_STUB_SIZE = 2048
+# Sizes within about a tenth of each other share a class.
+_SIZE_CLASSES = 10
+_DIGITS = re.compile(r"\d+")
 
 
 def is_login_url(url: str) -> bool:
@@ -71,9 +85,13 @@ def is_login_url(url: str) -> bool:
 
 def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
     """`LOGIN_PAGE`, `CHALLENGE` or None. Nearly every page is cleared without being parsed."""
+    if len(body) < _STUB_SIZE and _sends_on_to_a_login(url, body):
+        return LOGIN_PAGE
     is_bare = _is_bare(body)
     head = body[:_HEAD_SIZE].lower()
-    headings = f"{_start_of(b'title', head)} {_start_of(b'h1', head)}"
+    # The first h1 may be the site's name.
+    starts = {head.find(b"<title"), head.find(b"<h1"), head.rfind(b"<h1")}
+    headings = " ".join(_text_at(start, head) for start in starts)
     if not (
         _HEADING_HINT.search(headings.lower()) or (is_bare and _BODY_HINT.search(body.lower()))
     ):
@@ -86,39 +104,63 @@ def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
         for part in _TITLE_PARTS.split(" ".join(text.split()))
         if len(part.split()) <= _LONGEST_HEADING
     ]
+    links = page.links()
     has_login_form = find_login_form(document) is not None
     has_captcha = bool(document.select(_CAPTCHA)) and not document.select(_CONTACT_FIELDS)
     onward = {
         link.url
-        for link in page.links()
+        for link in links
         if link.kind == "a" and link.url != url and link.url.startswith(origin_of(url))
     }
     text = " ".join(document.passages()).lower()
+    prose = len(text) - sum(len(link.text) for link in links if link.kind == "a")
     has_little_else = len(onward) <= _BARE_LINKS and len(text) <= _BARE_TEXT
-    if has_login_form and (has_little_else or any(map(_SAYS_LOG_IN.search, titles))):
+    says_log_in = prose <= _TEXT_BESIDE_A_FORM and any(map(_SAYS_LOG_IN.search, titles))
+    if has_login_form and (has_little_else or says_log_in or is_login_url(url)):
+        return LOGIN_PAGE
+    # A login may begin with an address, or with a choice of providers.
+    if is_bare and prose <= _TEXT_OF_A_NOTICE and any(map(_IS_LOGIN_TITLE, titles)):
         return LOGIN_PAGE
     # An article may have such a title too, and is named after it.
-    titles = [title for title in titles if not _is_named_after(url, title)]
-    if len(text) <= 3 * _BARE_TEXT and any(map(_IS_LOGIN_REQUIRED, titles)):
+    notices = [t for t in titles if prose <= _TEXT_OF_A_NOTICE and not _is_named_after(url, t)]
+    if any(map(_IS_LOGIN_REQUIRED, notices)):
         return LOGIN_PAGE
-    if len(text) <= 3 * _BARE_TEXT and any(map(_IS_CHALLENGE_TITLE, titles)):
+    if any(map(_IS_CHALLENGE_TITLE, notices)):
         return CHALLENGE
     return CHALLENGE if has_little_else and (has_captcha or _CHALLENGE_TEXT.search(text)) else None
 
 
+def outline_of(body: bytes) -> tuple[str, int]:
+    """The title and the rough size, which are quick to get. Pages that differ in these differ."""
+    head = body[:_HEAD_SIZE].lower()
+    title = _text_at(head.find(b"<title"), head)
+    return _DIGITS.sub("", title), round(math.log(len(body) + 1) * _SIZE_CLASSES)
+
+
 def text_digest(url: str, body: bytes) -> int | None:
-    """Equal for bare pages that say the same but for numbers and their URL. None for the rest."""
-    if not _is_bare(body):
-        return None
-    echo = _LETTERS.findall(url.lower().encode())
+    """Equal for pages that say the same but for numbers and their URL. None for an empty page."""
+    if len(body) > _BARE_SIZE:  # Finding its text would take as long as parsing it.
+        return crc32(body.replace(path_of(url).encode(), b"/").translate(None, b"0123456789"))
+    echo = set(_LETTERS.findall(url.lower().encode()))
     words = [w for w in _LETTERS.findall(_MARKUP.sub(b" ", body.lower())) if w not in echo]
     return hash(tuple(words)) if len(words) > 2 else None
 
 
-def _start_of(tag: bytes, markup: bytes) -> str:
-    """The first words within the first such element."""
-    start = markup.find(b"<" + tag)
-    element = markup[start : start + 300].partition(b"</" + tag)[0] if start >= 0 else b""
+def _sends_on_to_a_login(url: str, body: bytes) -> bool:
+    """By a meta refresh, or by a script that does nothing else."""
+    if not (found := _SENDS_ON.search(body)) or re.search(rb"\b(if|function|onclick)\b", body):
+        return False
+    with suppress(InvalidUrlError):
+        target = resolve(url, found[1].decode(errors="replace"))
+        return target is not None and is_login_url(target.url)
+    return False
+
+
+def _text_at(start: int, markup: bytes) -> str:
+    """The first words of the title or heading that begins there, or nothing for -1."""
+    if start < 0:
+        return ""
+    element = markup[start : start + 300].partition(b"</" + markup[start + 1 : start + 3])[0]
     return _MARKUP.sub(b"", element)[:100].decode(errors="replace")
 
 

@@ -50,8 +50,11 @@ _NOINDEX = re.compile(r"(?<![\w:-])(?<!: )(noindex|none)\b", re.IGNORECASE)
 _NOFOLLOW = re.compile(r"(?<![\w:-])(?<!: )(nofollow|none)\b", re.IGNORECASE)
 # An `a` element with no other attributes has no script or confirmation attached to it.
 _INERT_ATTRIBUTES = frozenset(
-    {"accesskey", "aria-label", "class", "href", "id", "name", "rel", "style", "target", "title"}
+    {"accesskey", "class", "href", "id", "name", "rel", "style", "target", "title"}
 )
+# In characters, as in `[x]`.
+_LONGEST_ICON = 3
+_IS_PHOTOGRAPH = re.compile(r"\.(jpe?g|webp|avif)|^.{25,}\.png").search
 # Each relative link repeats the base, so a long base leaves room for fewer of them.
 _LINK_BYTES = 100 * limits.MiB
 # Enough for the text that is kept, however it is indented.
@@ -93,7 +96,7 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
             text = node.text().strip()
             # Most links are plain, and one within the page requests nothing.
             may_act = (
-                len(text) < 2
+                len(text) <= _LONGEST_ICON
                 or not _INERT_ATTRIBUTES.issuperset(attributes)
                 or "onfirm" in (attributes.get("class") or "")
             )
@@ -122,10 +125,29 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
 def _cue_of(node: LexborNode, attributes: _Attributes, text: str) -> actions.Cue | None:
     if cue := actions.cue_in(attributes):
         return cue
-    if len(text) > 1 or text.isdecimal():
-        return None
-    classes = " ".join(each.attributes["class"] or "" for each in node.css("[class]")[:4])
-    return "icon" if actions.is_action_icon(classes, _label_of(node, attributes)) else None
+    markup = ""
+    if (
+        len(text) <= _LONGEST_ICON
+        and not (len(text) > 1 and text.isalnum())
+        and not text.isdecimal()
+    ):
+        markup = f"{attributes.get('class')} {text} {_names_of_icons(node)}"
+    tooltip = attributes.get("aria-label") or ""
+    if markup and not tooltip:
+        titles = (
+            value for name, value in attributes.items() if name.endswith(("title", "tooltip"))
+        )
+        tooltip = next(filter(None, titles), None) or _label_of(node, attributes)
+    return "icon" if actions.is_action_icon(markup, tooltip) else None
+
+
+def _names_of_icons(node: LexborNode) -> str:
+    """The classes and the short file or symbol names of the first elements in a link."""
+    inner = (each.attributes for each in node.css("i, span, svg, use, img")[:4])
+    values = (v or "" for each in inner for name, v in each.items() if name not in ("alt", "d"))
+    names = (value.rpartition("/")[2] if " " not in value else value for value in values)
+    # A photograph may be called anything.
+    return " ".join(name for name in names if not _IS_PHOTOGRAPH(name))
 
 
 def _resolved_cues(

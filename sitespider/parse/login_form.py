@@ -1,5 +1,6 @@
 """Finding a page's login form, and filling it in as a browser would."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ _BUTTONS = frozenset({"submit", "image"})
 _NOT_TEXT = _BUTTONS | {"hidden", "password", "checkbox", "radio", "button", "reset", "file"}
 # A form with more text fields than this registers an account.
 _MOST_TEXT_FIELDS = 3
+_REGISTERS = re.compile(r"regist|sign[ _-]?up|create|join|change|reset", re.IGNORECASE)
+_LOGS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?in|current-password", re.IGNORECASE)
+_NAMES_THE_USER = re.compile(r"user|login|mail|account", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,17 @@ class LoginForm:
     encoding: str
     controls: list[LexborNode]
 
+    @property
+    def password_name(self) -> str | None:
+        return _password_in(self.controls).attributes.get("name")
+
     def body(self, user: str, password: str) -> bytes:
         """The form's data, URL-encoded. Hidden fields and defaults stay as they are."""
-        secret = next(each for each in self.controls if _type_of(each) == "password")
+        secret = _password_in(self.controls)
         earlier = self.controls[: self.controls.index(secret)]
         texts = [each for each in earlier if _is_text(each) and each.attributes.get("name")]
-        marked = [each for each in texts if each.attributes.get("autocomplete") == "username"]
-        typed = {secret.mem_id: password} | {each.mem_id: user for each in (marked or texts)[-1:]}
+        field = sorted(texts, key=_fitness_for_the_user)[-1:]
+        typed = {secret.mem_id: password} | {each.mem_id: user for each in field}
         # Enter presses the first button.
         button = next((each for each in self.controls if _type_of(each) in _BUTTONS), None)
         fields = [
@@ -46,14 +54,17 @@ class LoginForm:
 
 
 def find_login_form(document: Document) -> LoginForm | None:
-    """The form with one password field and the fewest text fields."""
+    """The form with one password field that is most like a login. None that registers is."""
     candidates = []
     for form, controls in _forms(document):
         passwords = [each for each in controls if _type_of(each) == "password"]
         texts = sum(map(_is_text, controls))
-        is_new = any(each.attributes.get("autocomplete") == "new-password" for each in passwords)
-        if len(passwords) == 1 and texts <= _MOST_TEXT_FIELDS:
-            candidates.append(((is_new, texts), form, controls))
+        if len(passwords) != 1 or texts > _MOST_TEXT_FIELDS:
+            continue
+        purpose = _purpose_of(form, controls)
+        logs_in, registers = bool(_LOGS_IN.search(purpose)), bool(_REGISTERS.search(purpose))
+        if logs_in or not registers:
+            candidates.append(((registers, not logs_in, texts), form, controls))
     if not candidates:
         return None
     _, form, controls = min(candidates, key=lambda candidate: candidate[0])
@@ -61,6 +72,26 @@ def find_login_form(document: Document) -> LoginForm | None:
     is_posted = (attributes.get("method") or "").lower() == "post"
     action = _resolved(attributes.get("action"), document)
     return LoginForm(action, is_posted, document.encoding, controls)
+
+
+def _purpose_of(form: LexborNode | None, controls: list[LexborNode]) -> str:
+    """What its action, its id, its first button and its password field call it."""
+    named = form.attributes if form else {}
+    words = [(named.get("action") or "").partition("?")[0], named.get("id")]
+    words.append(_password_in(controls).attributes.get("autocomplete"))
+    for button in [each for each in controls if _type_of(each) in _BUTTONS][:1]:
+        words += [button.text(), button.attributes.get("value")]
+    return " ".join(filter(None, words))
+
+
+def _password_in(controls: list[LexborNode]) -> LexborNode:
+    return next(each for each in controls if _type_of(each) == "password")
+
+
+def _fitness_for_the_user(control: LexborNode) -> tuple[bool, bool, bool]:
+    attributes = control.attributes
+    is_named = bool(_NAMES_THE_USER.search(attributes.get("name") or ""))
+    return attributes.get("autocomplete") == "username", not attributes.get("value"), is_named
 
 
 def _forms(document: Document) -> Iterator[tuple[LexborNode | None, list[LexborNode]]]:

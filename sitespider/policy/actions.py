@@ -16,6 +16,7 @@ from sitespider.policy.urls import (
     host_and_port,
     is_script,
     looks_like_asset,
+    origin_of,
     parameters_of,
     path_of,
 )
@@ -42,32 +43,32 @@ _FOR_CUE: dict[Cue, Evidence] = {
 _LOGS_OUT = "it would log the crawl out"
 _ADDS_TO_CART = "it adds to a cart"
 
-_METHOD_ATTRIBUTE = re.compile(r".*[-:](method|verb)|(data-)?(hx-)?(post|put|patch|delete)")
+_WRITING_METHODS = frozenset({"post", "put", "patch", "delete"})
+_CONFIRM = re.compile(r"confirm(?!ed)|are ?you ?sure", re.IGNORECASE)
 _SUBMITS = re.compile(r"\.(submit|requestSubmit|post)\s*\(")
-_CONFIRMS = re.compile(r"confirm\w*\s*\(|are ?you ?sure", re.IGNORECASE)
-_ACTION_CLASS = re.compile(
+_ACTION_ICON = re.compile(
     r"(?<![a-z])(danger|destructive|del|delete|remove|trash|edit|pencil|undo|approve|lock|unlock"
-    r"|power-off|(log|sign)[_-]?out)(?![a-z])"
+    r"|bin|power-off|(log|sign)[_-]?out)(?![a-z])|[🗑❌\u00d7✖✕✘✎✏]"
 )
 # Applications remember these for the user who follows such a link.
 _PREFERENCES = frozenset({"layout", "skin", "style", "theme", "zoom"})
 
 _CART = r"(cart|basket|bag|wish-?list|compare|warenkorb|panier|carrito|carrello|winkelwagen)"
-_CART_IN_URL = re.compile(
-    rf"""[/?&=_.-](add|ajax)[_-]?(to|2)?[_-]?{_CART}(\.\w+)?([/?&=]|$)
-       | [/=]{_CART}[/_.-]?(add|remove|change|clear|update)(\.\w+|_?item)?([/?&=]|$)
-       | [/=]{_CART}(\.\w+|/)?[?&](.*&)?(add|remove|(action|a|do)=(add|remove))([=&]|$)
-       | [/?&=](buy[_-]?now|add_product)([/?&=]|$)""",
-    re.VERBOSE,
-)
 _MAY_BE_A_CART = re.compile(rf"{_CART}|buy|add_product").search
+_NAMES_A_CART = re.compile(rf"(add(to|2)?|shopping|ajax)?{_CART}").fullmatch
+_CHANGES_A_CART = re.compile(
+    r"(add|remove)(to\w*|item|product)?|change|clear|empty|update"
+).fullmatch
+_BUYS = re.compile(r"[?&=](buy[_-]?now|add_product)([&=]|$)|/cart/\d+:\d+")
 _CART_IN_TEXT = re.compile(
-    r"""\W*(add\ to\ (my\ |shopping\ )?(cart|basket|bag)|in\ den\ warenkorb(\ legen)?
+    r"""add\ to\ (my\ |shopping\ )?(cart|basket|bag|wish\ ?list|compare)|in\ den\ warenkorb
        |ajouter\ au\ panier|(añadir|agregar)\ (al\ carrito|a\ la\ cesta)|aggiungi\ al\ carrello
        |adicionar\ ao\ carrinho|(toevoegen\ aan|in)\ winkelwagen|(dodaj\ )?do\ koszyka
-       |(добавить\ )?в\ корзину|(加入|添加到|放入)(购物车|購物車))\W*""",
+       |(добавить\ )?в\ корзину|(加入|添加到|放入)(购物车|購物車)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_SMALL_ID = re.compile(r"(?!(19|20)\d\d)\d+")
+_IDENTIFIER = re.compile(r"[a-z]+(_[a-z]+|[A-Z][a-z]+){1,3}")
 _ADMIN_SEGMENT = re.compile(
     r"(\w+[_-])?admin(istrator|istration|cp|[_-]?panel)?(\.\w+)?|adm|acp|modcp|backend|backoffice"
     r"|control-?panel|verwaltung"
@@ -84,21 +85,29 @@ def cue_in(attributes: Mapping[str, str | None]) -> Cue | None:
         if name.startswith("on"):
             if _SUBMITS.search(value):
                 cues.add("method")
-            if _CONFIRMS.search(value):
+            if _CONFIRM.search(value):
                 cues.add("confirm")
-        elif _METHOD_ATTRIBUTE.fullmatch(name) and value.lower() != "get":
+        elif _sets_a_method(name, value):
             cues.add("method")
-        elif "confirm" in name or (name == "class" and "confirm" in value.lower()):
+        elif _CONFIRM.search(value if name == "class" else name):
             cues.add("confirm")
         elif "csrf" in name or "nonce" in name:
             cues.add("token")
     return next((cue for cue in _FOR_CUE if cue in cues), None)
 
 
+def _sets_a_method(name: str, value: str) -> bool:
+    """As `data-method="delete"` and `hx-delete="/posts/1"` do."""
+    last_word = name.rpartition("-")[2]
+    if last_word in ("method", "verb"):
+        return value.lower() in _WRITING_METHODS
+    return last_word in _WRITING_METHODS and not value.isalnum()
+
+
 @lru_cache(1024)
-def is_action_icon(classes: str, tooltip: str) -> bool:
-    """For a link with no words of its own."""
-    is_named = _ACTION_CLASS.search(classes.lower())
+def is_action_icon(markup: str, tooltip: str) -> bool:
+    """`markup` has the classes, file names and signs of a link that has no words of its own."""
+    is_named = _ACTION_ICON.search(markup.lower())
     return bool(is_named or logout.in_text(tooltip) or verbs.command_in(tooltip))
 
 
@@ -114,12 +123,32 @@ def in_link(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence | Non
             # "Cancel" and "Close" often lead back to a page.
             is_certain = not (link.fragment or verbs.is_ambiguous_verb(verb))
             return Evidence(f"its link's text says '{verb}'", is_certain)
-        if "nofollow" in link.rel.split():
+        if (verb := verbs.imperative_in(link.text)) and not _is_slug_of(link):
+            return Evidence(f"its link's text says '{verb}'", False)
+        if link.is_nofollow:
             return Evidence("its link is nofollow, and the crawl is logged in", False)
     # In a list of products, this text may lead to the product's page.
-    if _CART_IN_TEXT.fullmatch(link.text):
+    if len(link.text) > 4 and _CART_IN_TEXT.search(link.text) and not _is_slug_of(link):
         return Evidence(_ADDS_TO_CART, False)
     return None
+
+
+def _is_slug_of(link: Link) -> bool:
+    """Whether the URL is named after the text, which is then a title."""
+    return verbs.words_of(link.text) == verbs.words_of(
+        "".join(_segments(link.url)[-1:]).partition(".")[0]
+    )
+
+
+def _changes_a_cart(url: str) -> bool:
+    if not _MAY_BE_A_CART(url.lower()) or looks_like_asset(url):
+        return False
+    parts = re.split(r"[/?&=]", unquote(url.removeprefix(origin_of(url))))
+    # A longer part is an article's slug.
+    phrases = [words for part in parts if len(words := verbs.words_of(part)) <= 4]
+    words = [word for phrase in phrases for word in phrase]
+    is_changed = any(map(_NAMES_A_CART, words)) and any(map(_CHANGES_A_CART, words))
+    return is_changed or bool(_BUYS.search(url.lower()))
 
 
 class UrlGuard:
@@ -135,9 +164,8 @@ class UrlGuard:
         for token in tokens.csrf_tokens(url):
             if token not in self._start_tokens:
                 return "it carries a CSRF token or nonce"
-        lowered = url.lower()
-        if _MAY_BE_A_CART(lowered) and _CART_IN_URL.search(unquote(lowered)):
-            return None if looks_like_asset(url) else _ADDS_TO_CART
+        if _changes_a_cart(url):
+            return _ADDS_TO_CART
         if not has_session:
             return None
         if logout.in_url(url) and not looks_like_asset(url):
@@ -175,15 +203,28 @@ class UrlGuard:
         for place, segment in enumerate(segments):
             if segment in self._start_parts:
                 continue
-            follows_an_id = place > 0 and segments[place - 1].isdecimal()
-            for part in re.split(r"[:.;]", segment):
-                # Far from the end, a word such as `mark` or `watch` is a name.
-                is_near_the_end = place >= len(segments) - 2
-                if is_near_the_end and (verb := verbs.command_in(part)):
-                    return verb
-                if verbs.is_plain_verb(part.strip("_")) or (follows_an_id and verbs.is_verb(part)):
-                    return part
+            if verb := _verb_in_segment(segments, place):
+                return verb
         return None
+
+
+def _verb_in_segment(segments: list[str], place: int) -> str | None:
+    segment = segments[place]
+    follows_an_id = place > 0 and segments[place - 1].isdecimal()
+    # `/archive/5` is a command, and `/archive/2020` is not.
+    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(segments[place + 1 :]))
+    for part in re.split(r"[:.;]", segment):
+        if verbs.is_plain_verb(part.strip("_")) or (has_an_id and verbs.is_verb(part)):
+            return part
+        if place < len(segments) - 2:  # Far from the end, a word such as `mark` is a name.
+            continue
+        is_compound = _IDENTIFIER.fullmatch(part) or (follows_an_id and part.count("-") == 1)
+        is_identifier = is_script(segment) or is_compound
+        if verb := verbs.command_in(part) or (
+            verbs.verb_in_identifier(part) if is_identifier else None
+        ):
+            return verb
+    return None
 
 
 def _segments(url: str) -> list[str]:

@@ -82,7 +82,7 @@ class Policy:
             return Role.PAGE if is_canonical else Role.ASSET, None
         has_session = link.valid and self._sends_session(link.url)
         evidence = actions.in_link(link, cue, has_session=has_session)
-        if not evidence and "nofollow" in link.rel and link.valid and self.site.contains(link.url):
+        if not evidence and link.is_nofollow and link.valid and self.site.contains(link.url):
             evidence = self._guard.in_nofollow_link(link)
         if evidence:
             return Role.ACTION if evidence.condemns_url else Role.UNSAFE_LINK, evidence.note

@@ -14,7 +14,7 @@ _PHRASE = (
 )
 _SIGN_OFF = r"sign ?off"
 # With an icon's name before it, or the user's or the site's after it.
-_TEXT = re.compile(rf"(\w+ )?{_PHRASE}|{_PHRASE} ((of|from|as) )?\w+|{_SIGN_OFF}")
+_TEXT = re.compile(rf"(\w+ )?{_PHRASE}|{_PHRASE} (\w+|(of|from|as)( \w+){{1,4}})|{_SIGN_OFF}")
 _WHOSE = r"(do|wp|user|account|session|auth|member|customer|admin|action|confirm|special)"
 _URL_PART = re.compile(rf"({_WHOSE} ?)*{_PHRASE}( ?{_WHOSE})?|{_SIGN_OFF}")
 _IN_MARKUP = re.compile(

@@ -1,10 +1,10 @@
 """URL patterns, and the signs that a link leads to an application's machinery and not to a page."""
 
 import re
-from collections import Counter
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
+from sitespider.items import Link
 from sitespider.policy.urls import (
     OPERATION_PARAMETERS,
     is_script,
@@ -14,12 +14,11 @@ from sitespider.policy.urls import (
 )
 
 _LONGEST_NAME = 300
-# A path such as `*/print` is a view of other pages once it has been seen under more than this many.
-_COINCIDENCES = 3
-_MOST_SUFFIXES = 50_000
 
 _NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])[0-9]+")
 _SLUG_OR_ID = re.compile(r"(?=.*\d).{9,}|.{25,}")
+# Unlike a section, such as `docs`.
+_NAMES_AN_ITEM = re.compile(r"[\dA-Z_%-]")
 _NAMESPACE = re.compile(r"([^:]+?)(:|%3A).", re.IGNORECASE)
 _DATE_NAMES = frozenset({"y", "year", "m", "month", "week", "day", "date"})
 # Parameters that say which page is wanted, by its identity or its place in a list.
@@ -147,54 +146,48 @@ class LinkSource:
         self.last_segment = path_of(url).rstrip("/").rpartition("/")[2]
 
 
-class PatternClassifier:
-    """Decides which links are suspect, and in which pattern.
+def suspect_pattern(link: Link, url: str, source: LinkSource) -> Pattern | None:
+    """The pattern that a link puts its target in. `url` is that of the target's row.
 
     A link is above suspicion if its page is fresh, it is not nofollow, and it does not lead to
     a *variant* of that page: the same page with another parameter, or a URL made from its name.
     """
+    nofollow = link.is_nofollow or source.nofollow
+    is_chain = not source.is_fresh and origin_of(url) == origin_of(source.url)
+    parent = source.pattern if is_chain else None
+    name = None if parent or "?" in url else _path_variant(url, source)
+    is_variant = _is_query_variant(url, source) if "?" in url else name is not None
+    if source.is_fresh and not (nofollow or is_variant):
+        return None
+    # A nofollow link to `/terms` names one page. One to `/vote/17` is one of many.
+    is_generated = parent or is_variant or "?" in url or _NUMBER.search(path_of(url))
+    signs = (is_variant or bool(_modifiers(url))) + bool(nofollow and is_generated)
+    if _is_pager(link) and not (parent and parent.signs):
+        signs = 0
+    if parent and not (parent.signs or signs):
+        return parent  # A chain of stale pages has one budget, however its URLs change.
+    if parent and signs:
+        # Machinery links to more machinery, with every combination of its parameters.
+        return Pattern(signs, pattern_of(url, any_page=is_variant, any_query=True))
+    return Pattern(signs, name or pattern_of(url, any_page=signs > 0))
 
-    def __init__(self) -> None:
-        self._path_variants: Counter[str] = Counter()
 
-    def classify(self, url: str, source: LinkSource, *, nofollow: bool) -> Pattern | None:
-        nofollow |= source.nofollow
-        parent = None if source.is_fresh else source.pattern
-        if parent and origin_of(url) != origin_of(source.url):
-            parent = None
-        if "?" in url:
-            is_variant = _is_query_variant(url, source)
-            name = None
-        else:
-            name = None if parent else self._path_variant(url, source)
-            is_variant = name is not None
-        if source.is_fresh and not (nofollow or is_variant):
-            return None
-        # A nofollow link to `/terms` names one page. One to `/vote/17` is one of many.
-        is_generated = parent or is_variant or "?" in url or _NUMBER.search(path_of(url))
-        signs = (is_variant or bool(_modifiers(url))) + bool(nofollow and is_generated)
-        if parent and not (parent.signs or signs):
-            return parent  # A chain of stale pages has one budget, however its URLs change.
-        if parent and signs:
-            # Machinery links to more machinery, with every combination of its parameters.
-            return Pattern(signs, pattern_of(url, any_page=is_variant, any_query=True))
-        return Pattern(signs, name or pattern_of(url, any_page=signs > 0))
+def _is_pager(link: Link) -> bool:
+    """Whether it leads on through a listing, whatever the parameter for that is called."""
+    return "next" in link.rel or (link.text.isdecimal() and f"={link.text}&" in f"{link.url}&")
 
-    def _path_variant(self, url: str, source: LinkSource) -> str | None:
-        """The pattern, if the path is made from the source's, as many others have been."""
-        bare = url.removesuffix("/")
-        if not source.last_segment or source.last_segment.startswith("index."):
-            return None
-        if bare.endswith((f"/{source.last_segment}", f":{source.last_segment}")):
-            name = pattern_of(url, any_page=True)
-        elif bare.startswith(source.folder) and bare[len(source.folder) :].isalpha():
-            name = f"{origin_of(url)}/*/{bare[len(source.folder) :]}"[:_LONGEST_NAME]
-        else:
-            return None
-        if len(self._path_variants) > _MOST_SUFFIXES:
-            self._path_variants.clear()
-        self._path_variants[name] += 1
-        return name if self._path_variants[name] > _COINCIDENCES else None
+
+def _path_variant(url: str, source: LinkSource) -> str | None:
+    """The pattern, if the path is the source's with another beginning or one more word."""
+    bare, name = url.removesuffix("/"), source.last_segment
+    if not name or name.startswith("index."):
+        return None
+    if bare.endswith((f"/{name}", f":{name}")):
+        return pattern_of(url, any_page=True)
+    word = bare.removeprefix(source.folder)
+    if word.isalpha() and _NAMES_AN_ITEM.search(name):
+        return f"{origin_of(url)}/*/{word}"[:_LONGEST_NAME]
+    return None
 
 
 def _is_query_variant(url: str, source: LinkSource) -> bool:

@@ -3,19 +3,27 @@
 import re
 from collections.abc import Iterator
 
-# A parameter's name, and its value up to where a URL in text or in HTML ends.
-_PARAMETER = re.compile(r"(?<=[?&;])([\w.%\[\]-]{1,60})=([^&;#\s\"'<>\\]+)")
+# A parameter's name, and its value up to where a URL in text or in HTML ends. A table's cell may
+# hold a fragment alone.
+_PARAMETER = re.compile(r"(?<=[?&;#>])([\w.%\[\]-]{1,60})=([^&;#?\s\"'<>\\]+)")
+# `nonce` is also the end of several French words.
 _CSRF_NAME = re.compile(
-    r"(?i).*(csrf|xsrf|nonce|sectok|sesskey|sesc$|(form|post)_?(key|hash)|logouthash).*"
+    r"(?i:csrf|xsrf|sectok|sesskey|sesc$|(form|post)_?(key|hash)|logouthash)"
+    r"|(?<![a-z])(wp|wc|ajax)?nonce|Nonce"
 )
-_CSRF_IN_PATH = re.compile(r"(?i)/(form_key|_?csrf\w*|_?nonce)/([^/?#\s\"'<>]{6,})")
+_CSRF_IN_PATH = re.compile(r"/(form_key|_?csrf\w*|_?nonce)/(?=[a-z_-]*[A-Z\d])([\w-]{8,})")
 # A cursor is often called a token too.
-_TOKEN_NAME = re.compile(r"(?i)(?!.*(page|next|prev|continu|cursor)).*token.*")
-_ACCESS_NAME = re.compile(
-    r"(?i)(.*[_.-])?(key|apikey|secret|sig|signature|pass|password|passwd|pwd|auth|jwt|sid"
-    r"|session|sessionid|ticket|bypass|preview|share|credential)"
+_TOKEN_NAME = re.compile(r"(?i)(?!.*(page|next|prev(?!iew)|continu|cursor)).*token.*")
+_SECRET_NAME = re.compile(
+    r"(?i)secret|passw|pwd|signature|credential|jwt|bypass|(api|access|auth)[_-]?key"
+    r"|sess(ion)?[_-]?id|oscsid|zenid"
 )
-_PASSWORD_NAME = re.compile(r"(?i).*(pass|pwd|secret).*")
+# These may also name a page, so the value decides.
+_MAYBE_SECRET_NAME = re.compile(
+    r"(?i)(.*[_.-])?(key|sig|pass|auth|sid|session|ticket|preview|share)"
+)
+_IDENTIFIER = re.compile(r"\d+|[A-Za-z]+-\d+|[A-Z]{1,4}\d+")
+_SHORT_HASH = re.compile(r"[0-9a-f]{8}")
 _RANDOM_HEX = re.compile(r"[0-9a-f]{32}")
 REDACTED = "REDACTED"
 
@@ -62,18 +70,23 @@ def _redacted_nested(parameter: re.Match[str]) -> str:
 
 
 def _is_csrf(name: str, value: str) -> bool:
-    if _CSRF_NAME.fullmatch(name) or (value == "1" and _RANDOM_HEX.fullmatch(name)):
+    if _CSRF_NAME.search(name) or (value == "1" and _RANDOM_HEX.fullmatch(name)):
         return True
-    return bool(_TOKEN_NAME.fullmatch(name)) and _looks_random(value, 4)
+    if name == "hash" and _SHORT_HASH.fullmatch(value):  # A commit's or a file's is longer.
+        return True
+    is_long_number = value.isdecimal() and len(value) > 4
+    return bool(_TOKEN_NAME.fullmatch(name)) and (_looks_random(value, 4) or is_long_number)
 
 
 def _grants_access(name: str, value: str) -> bool:
-    if not _ACCESS_NAME.fullmatch(name):
-        return False
-    return bool(_PASSWORD_NAME.fullmatch(name)) or _looks_random(value, 8)
+    if _SECRET_NAME.search(name):
+        return True
+    return bool(_MAYBE_SECRET_NAME.fullmatch(name)) and _looks_random(value, 8)
 
 
 def _looks_random(value: str, least: int) -> bool:
-    """Unlike `?token=bitcoin` or `?key=title`."""
+    """Unlike `?token=bitcoin` or `?key=BUG-12`."""
     is_word = value.isalpha() and value[1:].islower() and len(value) < 16
-    return len(value) >= least and not is_word
+    return len(value) >= least and not (
+        is_word or (len(value) < 12 and _IDENTIFIER.fullmatch(value))
+    )

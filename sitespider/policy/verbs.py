@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
@@ -21,7 +22,7 @@ def words_of(text: str) -> list[str]:
 _PLAIN_VERBS = frozenset(
     words_of(
         """
-        delete del remove trash untrash erase purge destroy discard truncate revert rollback restore
+        delete remove trash untrash erase purge destroy discard truncate revert rollback restore
         undo undelete approve unapprove disapprove reject edit publish unpublish activate
         deactivate enable disable unlock unban unblock suspend subscribe unsubscribe unwatch
         unfollow unlike unstar upvote downvote revoke toggle dismiss uninstall reopen impersonate
@@ -50,9 +51,9 @@ _PLAIN_VERBS = frozenset(
 _AMBIGUOUS_VERBS = frozenset(
     words_of(
         """
-        accept add apply assign ban block bookmark buy cancel checkin checkout claim clear clone
-        close complete confirm create decline deny drop duplicate empty favorite favourite flag
-        flush follow fork hide invite join kick kill leave like lock mark merge move mute new pin
+        accept add apply assign ban block bookmark cancel checkin checkout claim clear clone
+        close complete confirm create decline del deny drop duplicate empty favorite favourite
+        flag flush follow fork hide invite join kick kill leave like lock mark merge move mute new pin
         protect rate rebuild refund regenerate rename resend reset resolve restart save send set
         spam star submit switch sync unhide unmark unpin unprotect update vote watch
         markieren beobachten folgen schließen verschieben leeren marquer suivre fermer vider
@@ -82,6 +83,8 @@ _OBJECTS = frozenset(
         """
     )
 )
+# A verb before one of these begins a title: "Delete a post in WordPress".
+_ARTICLES = frozenset(words_of("a an the your ein eine einen un une una um uma een"))
 _QUESTION_WORDS = frozenset(
     words_of("can how should what when why wie warum comment pourquoi cómo come hoe jak как")
 )
@@ -95,16 +98,52 @@ _HAN_VERBS = (
 _HAN_COMMAND = re.compile(rf"(?!如何|怎|为什么|為什麼)\w{{0,4}}?({_HAN_VERBS})\w{{0,4}}(?<!方法)")
 _SHORT = 3
 _LONGEST = 8
+# Shorter verbs begin too many other words.
+_STEMS = tuple(verb for verb in _VERBS if len(verb) > _SHORT)
+_DELETES = re.compile(r"(delete|remove|destroy|erase|purge)\w{3}")
 
 
 def command_in(text: str) -> str | None:
     """The verb, if the text is a command."""
     words = words_of(text)
-    if not 0 < len(words) <= _LONGEST:
-        return None
-    if len(words) > 2 and words[0] in _QUESTION_WORDS:
+    if not 0 < len(words) <= _LONGEST or _is_question(words):
         return None
     return _plain_verb(words) or _ambiguous_verb(words) or _unspaced_verb(words)
+
+
+def imperative_in(text: str) -> str | None:
+    """The verb, if the text begins with one, and so is either a command or a title like one."""
+    words = words_of(text)
+    if len(words) < 2 or words[1] in _ARTICLES:
+        return None
+    if words[0] in _PLAIN_VERBS:
+        return words[0]
+    # A name has capitals: "Mark Twain".
+    is_label = len(words) <= _SHORT and not text.istitle()
+    return words[0] if _is_imperative(words[0]) and (is_label or words[1] in _DETERMINERS) else None
+
+
+def verb_in_identifier(name: str) -> str | None:
+    """For a name that a programmer chose, such as `cancel_booking`, as against a title's slug."""
+    words = words_of(name)
+    ends = (*words[:1], *words[-1:])
+    return next((w for w in ends if _is_imperative(w) or _DELETES.match(w)), None)
+
+
+def verb_in(text: str) -> str | None:
+    """Any verb in a text that is known to name an operation, such as the value of `action=`."""
+    for word in words_of(text):
+        if word in _VERBS or word.startswith(_STEMS) or word.endswith(_STEMS):
+            return word
+    return command_in(text)
+
+
+def _is_question(words: Sequence[str]) -> bool:
+    return len(words) > 2 and words[0] in _QUESTION_WORDS
+
+
+def _is_imperative(word: str) -> bool:
+    return word in _PLAIN_VERBS or (word in _AMBIGUOUS_VERBS and word != "new")
 
 
 def is_verb(word: str) -> bool:
@@ -119,31 +158,20 @@ def is_plain_verb(word: str) -> bool:
     return word.lower() in _PLAIN_VERBS
 
 
-def verb_in(text: str) -> str | None:
-    """Any verb in a text that is known to name an operation, such as the value of `action=`."""
-    for word in words_of(text):
-        # Short verbs begin too many other words.
-        stems = (verb for verb in _VERBS if len(verb) > _SHORT)
-        if word in _VERBS or any(word.startswith(v) or word.endswith(v) for v in stems):
-            return word
-    return command_in(text)
-
-
 def _plain_verb(words: Sequence[str]) -> str | None:
     if len(words) <= _SHORT:
         return next((word for word in words if word in _PLAIN_VERBS), None)
-    if words[0] in _PLAIN_VERBS and (words[1] in _DETERMINERS or words[1] in _OBJECTS):
-        return words[0]
+    for verb, following in pairwise(words[:_SHORT]):  # "Yes, delete my account".
+        if verb in _PLAIN_VERBS and (following in _DETERMINERS or following in _OBJECTS):
+            return verb
     # "Move to the trash", and languages that put the verb last.
     is_label = len(words) == _SHORT + 1 or words[0] in _DETERMINERS
     return words[-1] if is_label and words[-1] in _PLAIN_VERBS else None
 
 
 def _ambiguous_verb(words: Sequence[str]) -> str | None:
-    if len(words) > 1 and words[0] in _AMBIGUOUS_VERBS and words[0] != "new":
-        is_label = len(words) <= _SHORT + 1 and words[1] in _DETERMINERS
-        if is_label:
-            return words[0]
+    if 1 < len(words) <= _SHORT + 1 and _is_imperative(words[0]) and words[1] in _DETERMINERS:
+        return words[0]
     rest = [word for word in words if word not in _OBJECTS and word not in _DETERMINERS]
     return rest[0] if rest and _AMBIGUOUS_VERBS.issuperset(rest) else None
 

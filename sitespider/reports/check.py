@@ -33,6 +33,8 @@ _PROBLEMS = {
 _COLUMNS = ("page", "file", "line", "problem", "url", "status", "detail", "text", "pages", "fails")
 # For people, a link that is on more pages than this is shown once.
 _REPEATS = 10
+# A page may have this many links that act. Any more may be pages that were taken for actions.
+_ACTIONS_A_PAGE = 30
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ class Check:
             f"SELECT url, reason FROM url_rows WHERE internal = 1 AND role >= {Role.SUSPECT}"
             " AND signs = 0 AND (result = 'unverified' OR reason = 'robots')"
         )
-        return read, sum(
+        actions = self._crawl.tally().of("skipped", reason="action", internal=True)
+        return read, actions // _ACTIONS_A_PAGE + sum(
             not (self._is_ignored(url) or looks_like_asset(url) or (why == "robots" and "?" in url))
             for url, why in closed
         )

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 
 from sitespider.errors import CrawlError
 from sitespider.items import Result
+from sitespider.policy.tokens import redact
 from sitespider.reports.indexes import remembered
 from sitespider.reports.listing import Entry, Several
 from sitespider.reports.progress import Progress
@@ -67,7 +68,7 @@ class Summary:
 
     def lines(self) -> Iterator[str]:
         tally = self.tally
-        yield f"{self.state.capitalize()}: {self.site}, stored in {self.name}"
+        yield f"{self.state.capitalize()}: {redact(self.site)}, stored in {self.name}"
         yield str(self.progress)
         yield ", ".join(f"{n:,} {result}" for result in RESULTS if (n := tally.of(result)))
         reasons = sorted({why for _, result, why in tally if result == "skipped"})

@@ -15,6 +15,8 @@ from sitespider.policy.urls import absolute
 SITE = "https://a.example"
 
 ALWAYS = [
+    "/ShoppingCart/Add/5", "/add_cart_item.php?id=4", "/cart.php?action=additem&id=4", "/cart/44:1",
+    "/wishlist/index/add/product/4/", "/index.php?hash=1a2b3c4d&mark=forums",
     "/p?_wpnonce=0a1b2c", "/w?action=rollback&token=9f%2B%5C", "/d?sectok=ab12",
     "/x?csrfmiddlewaretoken=q", "/course?sesskey=Zx81", "/checkout/form_key/Ab12Cd34/",
     "/i.php?0123456789abcdef0123456789abcdef=1", "/shop/?add-to-cart=5", "/cart/add?id=5",
@@ -22,6 +24,8 @@ ALWAYS = [
     "/AddToCart.aspx?sku=1", "/p.php?action=buy_now&id=1",
 ]  # fmt: skip
 WITH_A_SESSION = [
+    "/plans/5/cancel-subscription", "/cancel_booking.php", "/invoices/mark_paid/5",
+    "/projects/archive/5", "/deleteproduct.php", "/delete_product_image_file.php",
     "/posts/5/delete", "/comment/delete/5/abc/x", "/deletePost.do", "/deleteuser.php",
     "/m.php?do=remove&id=5", "/i.php?action=markpatrolled", "/i.php?action=formedit",
     "/i.php?title=Special:UserLogout", "/p?delete=4", "/repo/_edit/main/docs/a.md",
@@ -31,6 +35,8 @@ WITH_A_SESSION = [
     "/delete/report.pdf", "/x?op=start",
 ]  # fmt: skip
 NEVER = [
+    "/detail.php?id_annonce=5", "/docs/csrf/overview", "/coins?token=ERC20", "/buy-now",
+    "/wiki/Mark_Twain", "/new_arrivals.php", "/delivery.php",
     "/", "/blog/how-to-delete-a-post", "/blog/remove-rust-from-old-tools", "/star-wars",
     "/archive/2020", "/editorial", "/docs/install", "/author/admin/", "/mark/repo/issues/1",
     "/users/1/change/", "/i.php?action=history", "/i.php?id=start", "/coins?token=bitcoin",
@@ -77,6 +83,7 @@ def test_an_embedded_file_is_loaded_wherever_it_is():
 
 
 COMMANDS = [
+    "Yes, delete my account",
     "Delete", "Move to Trash", "Remove this member", "Delete all selected blog posts",
     "Mark as read", "Watch", "Quick Edit", "Beitrag löschen", "Diesen Beitrag jetzt löschen",
     "Supprimer le commentaire", "Eliminar", "Mover a la papelera", "Usuń", "Verwijderen",
@@ -108,6 +115,18 @@ def test_commands_and_titles():
         ('<a href=/x><i class="fa fa-trash"></i></a>', Role.PAGE, Role.ACTION),
         ('<a href=/x title="Remove">x</a>', Role.PAGE, Role.ACTION),
         ("<a href=/x>Delete</a>", Role.PAGE, Role.ACTION),
+        ('<a href=/x data-bs-title="Delete">[x]</a>', Role.PAGE, Role.ACTION),
+        ('<a href=/x aria-label="Delete invoice 14">Away</a>', Role.PAGE, Role.ACTION),
+        ('<a href=/x><svg><use href="#icon-trash"/></svg></a>', Role.PAGE, Role.ACTION),
+        ('<a href=/x><img src="/img/delete.png"></a>', Role.PAGE, Role.ACTION),
+        ('<a href=/x><img src="/img/the-edit.jpg"></a>', Role.PAGE, Role.PAGE),
+        ("<a href=/x>Sign out of Acme Intranet</a>", Role.PAGE, Role.ACTION),
+        ("<a href=/x>Delete “Quarterly sales report”</a>", Role.PAGE, Role.UNSAFE_LINK),
+        ("<a href=/x>Mark all notifications as read</a>", Role.PAGE, Role.UNSAFE_LINK),
+        ("<a href=/remove-rust-from-tools>Remove rust from tools</a>", Role.PAGE, Role.PAGE),
+        ("<a href=/x>Add to cart<span>: Blue mug</span></a>", Role.UNSAFE_LINK, Role.UNSAFE_LINK),
+        ('<a href=/x rel="nofollow,noopener">More</a>', Role.PAGE, Role.UNSAFE_LINK),
+        ("<a href=/x data-post=17 data-pay-method=card class=confirmed>Go</a>", *[Role.PAGE] * 2),
         ("<a href=/x>Cancel</a>", Role.PAGE, Role.UNSAFE_LINK),
         ("<a href=/x#remove>remove</a>", Role.PAGE, Role.UNSAFE_LINK),
         ("<a href=/x?do=edit rel=nofollow>Source</a>", Role.UNSAFE_LINK, Role.UNSAFE_LINK),
@@ -119,7 +138,7 @@ def test_commands_and_titles():
 )
 def test_links(markup, anonymous, logged_in):
     page = read_page(Document(f"{SITE}/", markup.encode(), "text/html"))
-    [link] = page.links()
+    [link] = (each for each in page.links() if each.kind != "img")
     cue = next((cue for *_, cue in page.cues), None)
     roles = [policy(has_session=each).role_of(link, cue)[0] for each in (False, True)]
     assert roles == [anonymous, logged_in]
@@ -132,6 +151,12 @@ def test_links(markup, anonymous, logged_in):
         ('href="/a?x=1&amp;api_key=9f8e7d6c5b">', 'href="/a?x=1&amp;api_key=REDACTED">'),
         ("/in?next=%2Fa%3Ftoken%3Dab12%26b%3D1", "/in?next=%2Fa%3Ftoken%3DREDACTED%26b%3D1"),
         ("/cart/form_key/Ab12Cd34/x", "/cart/form_key/REDACTED/x"),
+        (
+            "/a?preview_token=a1b2c3#access_token=d4e5f6",
+            "/a?preview_token=REDACTED#access_token=REDACTED",
+        ),
+        ("/a;jsessionid=AB12?accessKey=k", "/a;jsessionid=REDACTED?accessKey=REDACTED"),
+        ("/a?key=BUG-1234&ticket=INC001234&pass=stelvio",) * 2,
         ("/a?password=cat", "/a?password=REDACTED"),
         ("/a?key=title&token=bitcoin&id=12345678", "/a?key=title&token=bitcoin&id=12345678"),
     ],

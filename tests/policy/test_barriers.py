@@ -20,7 +20,11 @@ MENU = [f"/p/{n}" for n in range(30)]
     ("markup", "barrier"),
     [
         (page(title="Welcome to Webmail") + FORM, LOGIN_PAGE),
-        (page(*MENU, title="Anmelden | Verein", text=words(1, 300)) + FORM, LOGIN_PAGE),
+        (page(*MENU, title="Anmelden | Verein", text=words(1, 60)) + FORM, LOGIN_PAGE),
+        (page("/oauth/google", title="Sign in to Acme"), LOGIN_PAGE),
+        ("<script>window.location = '/login'</script>", LOGIN_PAGE),
+        ('<meta http-equiv=refresh content="0; url=/login">', LOGIN_PAGE),
+        (page(*MENU, title="Acme - Log in or sign up", text=words(1, 300)) + FORM, None),
         (page(*MENU, title="Login required - Wiki"), LOGIN_PAGE),
         (page(title="Just a moment..."), CHALLENGE),
         (page(text="Please confirm that you are not a robot."), CHALLENGE),
@@ -28,7 +32,7 @@ MENU = [f"/p/{n}" for n in range(30)]
         (page(*MENU[:3], title="Forum", text="Hello") + FORM, None),
         (page(title="Contact") + "<form><textarea></textarea><div class=g-recaptcha>", None),
         (page(*MENU, title="How to log in", text=words(1)), None),
-        (page(title="Access denied", text=words(1, 400)), None),
+        (page(title="Access denied", text=words(1, 100)), None),
         (page(title="Profile") + "<form><input type=password><input type=password></form>", None),
         (page() + "<div id=app></div><script src=/recaptcha/api.js></script>", None),
     ],
@@ -64,9 +68,10 @@ def test_a_page_shows_its_session_by_offering_to_end_it():
 
 def test_a_form_is_filled_in_as_a_browser_would():
     markup = """<base href=/app/><form action=/search><input name=q></form>
+        <form action=/register><input name=mail><input type=password></form>
         <form method=post><input name=a><input type=password><input type=password></form>
         <table><form method=POST action=in><tr><td><input type=hidden name=csrf value=t&amp;1>
-        <input name=realm value=x><input type=email name=who><input type=password name=pw>
+        <input type=email name=who><input name=realm value=x><input type=password name=pw>
         <input type=checkbox name=off><input type=checkbox name=on checked>
         <input name=no disabled><select name=lang><option>de<option selected value=en>English
         </select><button name=go value=1></button><input type=submit name=other></table>"""

@@ -85,15 +85,15 @@ ARTICLES = {f"/wiki/P{n}" for n in range(SIZE)}
             "/wiki/*?reply=*",
             3,
         ),
-        ("href=/wiki/Links:P{}", lambda path, _: NOINDEX + words(path), "/wiki/Links:*", 13),
-        ("href=/wiki/P{}/source", lambda path, _: NOINDEX + words(path), "/*/source", 13),
+        ("href=/wiki/Links:P{}", lambda path, _: NOINDEX + words(path), "/wiki/Links:*", 10),
+        ("href=/wiki/P{}/source", lambda path, _: NOINDEX + words(path), "/*/source", 10),
     ],
 )
 def test_machinery_is_sampled_and_cut_whatever_the_order(tool, view, pattern, sampled):
-    for seed in range(3):
-        fetched, cut = crawl(articles([tool], view), seed)
-        assert cut == {pattern: SIZE - sampled}
-        assert fetched > ARTICLES
+    (fetched, cut), *others = (crawl(articles([tool], view), seed) for seed in range(3))
+    assert cut == {pattern: SIZE - sampled}
+    assert fetched > ARTICLES
+    assert others == [(fetched, cut)] * 2
 
 
 def test_a_named_pattern_is_fetched_and_the_others_are_still_cut():
@@ -135,6 +135,18 @@ def test_listings_that_say_noindex_are_followed_while_they_lead_to_new_pages():
         return NOINDEX * bool(number) + page(f"/post/{number}", *onward)
 
     assert {f"/post/{n}" for n in range(151)} <= crawl(site)[0]
+
+
+def test_a_nofollow_pager_is_followed_past_pages_that_list_nothing_new():
+    def site(path):
+        if path.startswith("/post"):
+            return page(text=words(path))
+        number = int(path.partition("=")[2] or 0)
+        posts = [f"/post/{n}" for n in (range(30) if path == "/" else [number])]
+        onward = f'<a rel="next nofollow" href="/?seite={number + 1}">Weiter</a>' * (number < 40)
+        return NOINDEX * bool(number) + page(*posts) + onward
+
+    assert "/post/40" in crawl(site)[0]
 
 
 def test_a_site_that_says_noindex_and_nofollow_on_its_start_page_is_judged_by_its_text():

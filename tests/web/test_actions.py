@@ -78,7 +78,9 @@ def test_a_list_is_guarded_too(shell, site):
 
 
 def test_tokens_reach_no_export_and_only_the_owner_reads_the_crawl(shell, serve):
-    links = page("/gone?token=s3cret99", "/a?token=s3cret99", "/x?_wpnonce=n0nce77")
+    links = page(
+        "/gone?token=s3cret99", "/a?token=s3cret99", "/x?_wpnonce=n0nce77", "#auth=s3cret99"
+    )
     site = serve({"*": lambda asked: None if "gone" in asked.path else links})
     shell.crawl(site / "?token=s3cret99")
     assert site.hits["/a?token=s3cret99"] == 1

@@ -35,6 +35,21 @@ def test_a_link_that_ends_the_session_unannounced_does_not_end_the_crawl(shell, 
     assert (len(rows.paths()), rows.paths("unverified")) == (SIZE, {"/exit"})
 
 
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        (moved("/?failed"), 3),
+        (Answer("Sorry, wrong password.", headers={"Set-Cookie": "s=1"}), 3),
+        (FORM + "<div hidden><a href=/logout>Log out</a></div>", 3),
+        ('<a href=/login>Log in</a><meta http-equiv=refresh content="1;url=/in">', 0),
+    ],
+)
+def test_whether_a_login_has_worked(shell, serve, answer, status):
+    site = serve({"*": page("/login?next=/"), "/in": page("/logout")})
+    site.routes["/login"] = lambda asked: answer if asked.method == "POST" else FORM
+    shell.sitespider("crawl", site.url, "--login", "/login", "--auth", "a:b", status=status)
+
+
 def test_the_password_goes_to_no_host_that_was_not_named(shell, serve):
     other = serve(host="127.0.0.2")
     site = serve({"/login": FORM.replace("/login", other / "login")})
@@ -54,6 +69,8 @@ BARRIERS = {
     "ban": ((), lambda asked: Answer(status=403)),
     "captcha": ((), lambda asked: page(text="Show that you are not a robot.")),
     "unknown-page": ((), lambda asked: f"<p>Zu viele Anfragen, bitte warten. Nummer {asked.time}"),
+    "in-the-layout": (COOKIE, lambda asked: page(*["/"] * 30, text="This is for members only.")),
+    "not-found": (COOKIE, lambda asked: Answer(status=404)),
     "unknown-redirect": ((), lambda asked: moved(f"/wait?from={asked.path}")),
 }
 
@@ -76,7 +93,7 @@ def test_a_lockout_stops_the_crawl_and_resume_completes_it(shell, serve, name):
     shell.sitespider("resume", *flags)
     rows = shell.rows()
     assert {rows[path]["title"] for path in pages} == {"A page"}
-    assert not rows.paths("unverified") | rows.paths("redirect")
+    assert not rows.paths("unverified") | rows.paths("redirect") | rows.paths("broken")
 
 
 def test_a_lapse_is_noticed_where_the_home_page_is_public(shell, serve):
@@ -98,6 +115,18 @@ def test_a_lapse_is_noticed_where_every_page_is_public(shell, serve):
     site = serve({"*": answer})
     assert "not logged in" in shell.sitespider("crawl", site.url, *COOKIE, status=3).err
     assert all(b"Log out" in body for body in bodies_in(shell))
+
+
+def test_a_check_that_took_nearly_every_link_for_an_action_fails(shell, serve):
+    site = serve({"/": "".join(f"<a rel=nofollow href=/{n}>Page</a>" for n in range(70))})
+    assert "Most of the site" in shell.sitespider("check", site.url, *COOKIE, status=3).err
+
+
+def test_a_page_that_has_moved_or_a_filter_on_queries_is_no_lockout(shell, serve):
+    cached = Answer(page("/notice"), headers={"Age": "9"})
+    site = serve({"/": cached, "/b": page(), "*": Answer(status=403)})
+    site.routes["/notice"] = lambda asked: page("/closed") if asked.turn == 1 else moved("/b")
+    assert shell.crawl(site, *COOKIE, "--no-sitemaps").paths("unverified") == {"/closed"}
 
 
 def bodies_in(shell):

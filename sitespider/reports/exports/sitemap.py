@@ -53,7 +53,8 @@ def _file(root: str, entries: list[str]) -> str:
 
 
 def _entries(crawl: Crawl) -> Iterator[str]:
-    origin, is_folder = site_origin(crawl), crawl.record().source == "folder"
+    record = crawl.record()
+    origin, is_folder = site_origin(crawl), record.source == "folder"
     # Sorting afterwards is quicker than jumping about among the bodies in the order of their URLs.
     rows = crawl.db.rows(
         "SELECT r.url, r.canonical, b.headers FROM url_rows r LEFT JOIN bodies b ON b.row_id = r.id"
@@ -65,7 +66,7 @@ def _entries(crawl: Crawl) -> Iterator[str]:
         if origin_of(url) == origin and not points_elsewhere(url, canonical, is_folder):
             # In a folder, a page may call itself by its folder's name.
             url = without_tracking(canonical) if canonical else url
-            if has_secret(url):
+            if record.has_session and has_secret(url):
                 url = without_secrets(url)
                 if url in stripped or crawl.db.row(_IS_LISTED, url):
                     continue

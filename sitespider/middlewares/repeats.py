@@ -1,0 +1,56 @@
+"""Counting the URLs that get one and the same answer, as they do from a barrier of any wording."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from scrapy.http import Response
+
+from sitespider.middlewares.reference import is_html_page, signature_of
+from sitespider.parse.barriers import outline_of
+
+SUSPICIOUS_COUNT = 8
+_MOST_REMEMBERED = 10_000
+
+
+@dataclass(slots=True)
+class _Group:
+    rows: list[int] = field(default_factory=list)
+    outlines: set[tuple[str, int]] = field(default_factory=set)
+    check_at: int = SUSPICIOUS_COUNT
+
+
+class RepeatedAnswers:
+    def __init__(self) -> None:
+        # The first row with each outline. Its signature is not worth working out.
+        self._outlines: dict[tuple[str, int], int] = {}
+        self._groups: dict[Hashable, _Group] = {}
+
+    def add(self, row_id: int, response: Response) -> tuple[Hashable, int]:
+        """The answer's signature, and how many rows are known to have had it."""
+        if len(self._outlines) + len(self._groups) > _MOST_REMEMBERED:
+            self._outlines.clear()
+            self._groups = dict(list(self._groups.items())[-_MOST_REMEMBERED // 10 :])
+        outline = outline_of(response.body) if is_html_page(response) else None
+        if outline and self._outlines.setdefault(outline, row_id) == row_id:
+            return None, 0
+        if (signature := signature_of(response)) is None:
+            return None, 0
+        group = self._groups.setdefault(signature, _Group())
+        group.rows.append(row_id)
+        if outline:
+            group.outlines.add(outline)
+        return signature, len(group.rows)
+
+    def take_check(self, signature: Hashable) -> bool:
+        """Whether a check is due, as one is each time that the count has doubled."""
+        group = self._groups.get(signature)
+        if group is None or len(group.rows) < group.check_at:
+            return False
+        group.check_at = 2 * len(group.rows)
+        return True
+
+    def pop_rows(self, signature: Hashable) -> list[int]:
+        """Those that had this signature, and those that may have."""
+        group = self._groups.pop(signature, _Group())
+        alike = {(title, size + step) for title, size in group.outlines for step in (-1, 0, 1)}
+        return group.rows + [self._outlines.pop(each) for each in alike & self._outlines.keys()]
