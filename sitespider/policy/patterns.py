@@ -60,32 +60,37 @@ def pattern_of(url: str, *, any_page: bool = False, any_query: bool = False) -> 
 
 
 def narrow_pattern_of(url: str) -> str:
-    """A pattern that keeps the whole path, but for numbers: `/posts/5/edit` is not `/posts/*`."""
-    _, mark, query = pattern_of(url).partition("?")
-    segments = _NUMBER.sub("N", path_of(url)).split("/")
+    """A URL but for its numbers and values, so that `/posts/5/edit` is not just `/posts/*`."""
+    _, mark, query = url.partition("?")
+    operations = _operations(dict(parameters_of(url)))
+    parameters = (
+        f"{name}=*" if equals and operations.get(name) != value else f"{name}{equals}{value}"
+        for name, equals, value in (each.partition("=") for each in query.split("&"))
+    )
     # With a query, that tells one action from another, on whichever page it is.
-    shape = ("*" if query and each.count("-") > 1 else each for each in segments)
-    return origin_of(url) + "/".join(shape) + mark + query
+    segments = ("*" if query and each.count("-") > 1 else each for each in path_of(url).split("/"))
+    return origin_of(url) + _NUMBER.sub("N", "/".join(segments) + mark + "&".join(parameters))
+
+
+def regex_for_narrow(pattern: str) -> str:
+    """A regular expression for the URLs of a narrow pattern, and no others."""
+    path, mark, query = pattern[len(origin_of(pattern)) :].partition("?")
+    return f"//[^/]+{_as_regex(path, '[^/]*')}{_as_regex(mark + query, '[^&]*')}$"
 
 
 def regex_for(pattern: str) -> str:
-    """A regular expression for the URLs of a pattern, as `exclude` and `follow` take one."""
+    """A regular expression for URLs with a pattern's path and at least its parameters."""
     path, _, query = pattern[len(origin_of(pattern)) :].partition("?")
-    shape = "//[^/]*" + _escaped(path.rstrip("/")).replace("/", "/+") + "/*"
-    if not query:
-        return rf"{shape}\??[&;]*$"
-    named = [each for each in query.split("&") if each != "*"]
-    parameters = [_escaped(each.removesuffix("=*")) for each in named]
-    required = "".join(f"(?=.*[?&;]{each}([=&;]|$))" for each in parameters)
-    if query.endswith("&*") or query == "*":
-        return rf"{shape}{required}\?"
-    return rf"{shape}{required}\?([&;]*({'|'.join(parameters)})(=[^&;]*)?(?![^&;]))*[&;]*$"
+    parameters = (each.removesuffix("*") for each in query.split("&") if each not in ("", "*"))
+    tests = (
+        f"(?=.*[?&;]{_as_regex(each.removesuffix('='), '.*')}(?![^=&;]))" for each in parameters
+    )
+    return f"//[^/]+{_as_regex(path.rstrip('/'), '[^?]*')}{''.join(tests)}"
 
 
-def _escaped(text: str) -> str:
-    """Part of a pattern's name as a regular expression, with its wildcards."""
+def _as_regex(text: str, wildcard: str) -> str:
     escaped = re.sub(r"[.^$+?{}\[\]\\|()]", r"\\\g<0>", text)
-    return escaped.replace("*", "[^?]*").replace("N", r"[N\d]+")
+    return re.sub(r"[*N]", lambda found: wildcard if found[0] == "*" else r"[N\d]+", escaped)
 
 
 def is_paginated(url: str) -> bool:
@@ -162,7 +167,7 @@ def suspect_pattern(link: Link, url: str, source: LinkSource) -> Pattern | None:
     # A nofollow link to `/terms` names one page. One to `/vote/17` is one of many.
     is_generated = parent or is_variant or "?" in url or _NUMBER.search(path_of(url))
     signs = (is_variant or bool(_modifiers(url))) + bool(nofollow and is_generated)
-    if _is_pager(link) and not (parent and parent.signs):
+    if _is_pager(link, source) and not (parent and parent.signs):
         signs = 0
     if parent and not (parent.signs or signs):
         return parent  # A chain of stale pages has one budget, however its URLs change.
@@ -172,9 +177,17 @@ def suspect_pattern(link: Link, url: str, source: LinkSource) -> Pattern | None:
     return Pattern(signs, name or pattern_of(url, any_page=signs > 0))
 
 
-def _is_pager(link: Link) -> bool:
-    """Whether it leads on through a listing, whatever the parameter for that is called."""
-    return "next" in link.rel or (link.text.isdecimal() and f"={link.text}&" in f"{link.url}&")
+def _is_pager(link: Link, source: LinkSource) -> bool:
+    """Whether it leads to a listing's next page, whatever the parameter for that is called."""
+    if "next" in link.rel:
+        return True
+    if not (link.text.isdecimal() and len(link.text) < 10):
+        return False
+    current = dict(parameters_of(source.url))
+    return any(
+        value == link.text and current.get(name, "1") == str(int(value) - 1)
+        for name, value in parameters_of(link.url)
+    )
 
 
 def _path_variant(url: str, source: LinkSource) -> str | None:

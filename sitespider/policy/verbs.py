@@ -51,11 +51,11 @@ _PLAIN_VERBS = frozenset(
 _AMBIGUOUS_VERBS = frozenset(
     words_of(
         """
-        accept add apply assign ban block bookmark cancel checkin checkout claim clear clone
-        close complete confirm create decline del deny drop duplicate empty favorite favourite
-        flag flush follow fork hide invite join kick kill leave like lock mark merge move mute new pin
-        protect rate rebuild refund regenerate rename resend reset resolve restart save send set
-        spam star submit switch sync unhide unmark unpin unprotect update vote watch
+        accept add apply assign ban block bookmark cancel checkin checkout claim clear clone close
+        complete confirm create decline del deny drop duplicate empty favorite favourite flag flush
+        follow fork hide invite join kick kill leave like lock mark merge move mute new pin protect
+        rate rebuild refund regenerate rename resend reset resolve restart save send set spam star
+        submit switch sync unhide unmark unpin unprotect update vote watch
         markieren beobachten folgen schließen verschieben leeren marquer suivre fermer vider
         marcar seguir cerrar vaciar segna segui chiudi svuota volgen sluiten
         """

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from sitespider.items import ROW_FIELDS
-from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for
+from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for, regex_for_narrow
 from sitespider.policy.urls import host_and_port, origin_of
 from sitespider.reports.indexes import INBOUND, Derived
 from sitespider.reports.report import Report
@@ -166,10 +166,11 @@ def _flags_for(reason: str, pattern: str) -> tuple[str | None, str | None]:
     """The flag that has such URLs fetched, and the one that excludes them from the start."""
     if reason not in ("trap", "action") or "://" not in pattern:
         return _FETCHING_FLAGS.get(reason), None
-    regex = shlex.quote(regex_for(pattern))
-    fetch = f"--follow {regex}" if reason == "action" else f"--fetch-pattern {shlex.quote(pattern)}"
+    if reason == "action":
+        return f"--follow {shlex.quote(regex_for_narrow(pattern))}", None
     # A pattern with no parameter of its own may cover real pages as well.
-    return fetch, f"--exclude {regex}" if reason == "action" or "=" in pattern else None
+    exclude = f"--exclude {shlex.quote(regex_for(pattern))}" if "=" in pattern else None
+    return f"--fetch-pattern {shlex.quote(pattern)}", exclude
 
 
 SKIPPED = Report.of(
@@ -181,6 +182,6 @@ SKIPPED = Report.of(
     ),
     "skipped",
     "What was not requested, by reason and pattern",
-    brief=("reason", "pattern", "urls", "example", "to_fetch"),
+    brief=("reason", "pattern", "urls", "detail", "to_fetch"),
     if_empty="Nothing was skipped.",
 )

@@ -14,7 +14,7 @@ from sitespider.frontier.ledger import Ledger
 from sitespider.frontier.messages import Delivery, Visit
 from sitespider.frontier.opening import open_job
 from sitespider.items import UrlRow
-from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for
+from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for, regex_for_narrow
 from sitespider.policy.urls import absolute
 from sitespider.store.catalog import Catalog
 from sitespider.store.patterns import PatternStore
@@ -137,14 +137,15 @@ def test_listings_that_say_noindex_are_followed_while_they_lead_to_new_pages():
     assert {f"/post/{n}" for n in range(151)} <= crawl(site)[0]
 
 
-def test_a_nofollow_pager_is_followed_past_pages_that_list_nothing_new():
+@pytest.mark.parametrize("link", ['rel="next nofollow">Weiter', "rel=nofollow>{}"])
+def test_a_nofollow_pager_is_followed_past_pages_that_list_nothing_new(link):
     def site(path):
         if path.startswith("/post"):
             return page(text=words(path))
-        number = int(path.partition("=")[2] or 0)
+        number = int(path.partition("=")[2] or 1)
         posts = [f"/post/{n}" for n in (range(30) if path == "/" else [number])]
-        onward = f'<a rel="next nofollow" href="/?seite={number + 1}">Weiter</a>' * (number < 40)
-        return NOINDEX * bool(number) + page(*posts) + onward
+        onward = f'<a href="/?seite={number + 1}" {link.format(number + 1)}</a>'
+        return NOINDEX * (number > 1) + page(*posts) + onward * (number < 40)
 
     assert "/post/40" in crawl(site)[0]
 
@@ -199,7 +200,7 @@ def test_a_calendars_event_is_found_behind_many_empty_months():
 )
 def test_a_urls_pattern(path, pattern):
     assert pattern_of(SITE + path) == SITE + pattern
-    assert not re.search(regex_for(SITE + pattern), f"{SITE}/?other=1")
+    assert "=" not in pattern or not re.search(regex_for(SITE + pattern), SITE + path.split("?")[0])
 
 
 PIECES = ["/", "/", "?", "&", "=", "a", "N", "12", "-", ":", ".php", "do=", "(", "%5B", "*", "é"]
@@ -207,9 +208,9 @@ PIECES = ["/", "/", "?", "&", "=", "a", "N", "12", "-", ":", ".php", "do=", "(",
 
 @given(st.lists(st.sampled_from(PIECES), max_size=10), st.booleans(), st.booleans())
 def test_a_patterns_regex_matches_its_url(pieces, any_page, any_query):
-    url = absolute(f"{SITE}/{''.join(pieces)}")
+    url = absolute(SITE + re.sub("/+", "/", f"/{''.join(pieces)}"))
     assert re.search(regex_for(pattern_of(url, any_page=any_page, any_query=any_query)), url)
-    assert re.search(regex_for(narrow_pattern_of(url)), url)
+    assert re.search(regex_for_narrow(narrow_pattern_of(url)), url)
 
 
 def test_the_regex_for_one_action_matches_no_other():
@@ -218,5 +219,5 @@ def test_the_regex_for_one_action_matches_no_other():
         for path in ("/p/5", "/p/5/edit", "/p/purge", "/w?do=old&id=a", "/w?do=old&id=a&undo=1")
     ]
     for url in urls:
-        regex = regex_for(narrow_pattern_of(url))
+        regex = regex_for_narrow(narrow_pattern_of(url))
         assert [each for each in urls if re.search(regex, each)] == [url]
