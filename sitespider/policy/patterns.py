@@ -81,10 +81,8 @@ def regex_for_narrow(pattern: str) -> str:
 def regex_for(pattern: str) -> str:
     """A regular expression for URLs with a pattern's path and at least its parameters."""
     path, _, query = pattern[len(origin_of(pattern)) :].partition("?")
-    parameters = (each.removesuffix("*") for each in query.split("&") if each not in ("", "*"))
-    tests = (
-        f"(?=.*[?&;]{_as_regex(each.removesuffix('='), '.*')}(?![^=&;]))" for each in parameters
-    )
+    parameters = (each.removesuffix("=*") for each in query.split("&") if each not in ("", "*"))
+    tests = (f"(?=.*[?&;]{_as_regex(each, '.*')}(?![^=&;]))" for each in parameters)
     return f"//[^/]+{_as_regex(path.rstrip('/'), '[^?]*')}{''.join(tests)}"
 
 
