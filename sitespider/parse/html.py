@@ -125,15 +125,11 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
 def _cue_of(node: LexborNode, attributes: _Attributes, text: str) -> actions.Cue | None:
     if cue := actions.cue_in(attributes):
         return cue
-    markup = ""
-    if (
-        len(text) <= _LONGEST_ICON
-        and not (len(text) > 1 and text.isalnum())
-        and not text.isdecimal()
-    ):
-        markup = f"{attributes.get('class')} {text} {_names_of_icons(node)}"
+    is_a_word = text.isdecimal() or (len(text) > 1 and text.isalnum())
+    is_icon = len(text) <= _LONGEST_ICON and not is_a_word
+    markup = f"{attributes.get('class')} {text} {_names_of_icons(node)}" if is_icon else ""
     tooltip = attributes.get("aria-label") or ""
-    if markup and not tooltip:
+    if is_icon and not tooltip:
         titles = (
             value for name, value in attributes.items() if name.endswith(("title", "tooltip"))
         )
@@ -157,7 +153,8 @@ def _resolved_cues(
     plain = {href for place, href in enumerate(hrefs) if place not in cues}
     cued = {hrefs[n]: cue for n, cue in cues.items() if cue != "method" or hrefs[n] not in plain}
     make = page.maker()
-    return [(link.url, link.text, cue) for href, cue in cued.items() if (link := make(href))]
+    links = ((make(href), cue) for href, cue in cued.items())
+    return [(link.url, link.text, cue) for link, cue in links if link and link.valid]
 
 
 def inner_document(node: LexborNode, base: str, nesting: int) -> Document | None:

@@ -1,6 +1,6 @@
 """Recognising a link that acts on the site, so that it is never requested.
 
-Each function gives the reason, worded for the row's note, or None.
+A link gives itself away by its element, its text or its URL. A reason is worded for the row's note.
 """
 
 import re
@@ -59,6 +59,7 @@ _NAMES_A_CART = re.compile(rf"(add(to|2)?|shopping|ajax)?{_CART}").fullmatch
 _CHANGES_A_CART = re.compile(
     r"(add|remove)(to\w*|item|product)?|change|clear|empty|update"
 ).fullmatch
+_CART_FILLERS = frozenset({"ajax", "from", "item", "my", "product", "shopping", "to"})
 _BUYS = re.compile(r"[?&=](buy[_-]?now|add_product)([&=]|$)|/cart/\d+:\d+")
 _CART_IN_TEXT = re.compile(
     r"""add\ to\ (my\ |shopping\ )?(cart|basket|bag|wish\ ?list|compare)|in\ den\ warenkorb
@@ -135,17 +136,20 @@ def in_link(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence | Non
 
 def _is_slug_of(link: Link) -> bool:
     """Whether the URL is named after the text, which is then a title."""
-    return verbs.words_of(link.text) == verbs.words_of(
-        "".join(_segments(link.url)[-1:]).partition(".")[0]
-    )
+    name = "".join(_segments(link.url)[-1:]).partition(".")[0]
+    return verbs.words_of(link.text) == verbs.words_of(name)
+
+
+def _is_cart_word(word: str) -> bool:
+    return bool(word in _CART_FILLERS or _NAMES_A_CART(word) or _CHANGES_A_CART(word))
 
 
 def _changes_a_cart(url: str) -> bool:
     if not _MAY_BE_A_CART(url.lower()) or looks_like_asset(url):
         return False
-    parts = re.split(r"[/?&=]", unquote(url.removeprefix(origin_of(url))))
-    # A longer part is an article's slug.
-    phrases = [words for part in parts if len(words := verbs.words_of(part)) <= 4]
+    parts = re.split(r"[/?&=.]", unquote(url.removeprefix(origin_of(url))))
+    # With any other word, as in `plastic-bag-update`, a part is an article's slug.
+    phrases = (words for words in map(verbs.words_of, parts) if all(map(_is_cart_word, words)))
     words = [word for phrase in phrases for word in phrase]
     is_changed = any(map(_NAMES_A_CART, words)) and any(map(_CHANGES_A_CART, words))
     return is_changed or bool(_BUYS.search(url.lower()))
@@ -172,9 +176,8 @@ class UrlGuard:
             return _LOGS_OUT
         if verb := self._verb_in_query(url) or self._verb_in_path(url):
             return f"its URL says '{verb}'"
-        if any(
-            name in _PREFERENCES for name, _ in set(parameters_of(url)) - self._start_parameters
-        ):
+        changed = dict(set(parameters_of(url)) - self._start_parameters)
+        if not _PREFERENCES.isdisjoint(changed):
             return "it may save a preference of the user's"
         if not self._admin_areas.issuperset(_admin_areas(url)):
             return "it is in an admin area that the start URL is not in"
@@ -220,9 +223,9 @@ def _verb_in_segment(segments: list[str], place: int) -> str | None:
             continue
         is_compound = _IDENTIFIER.fullmatch(part) or (follows_an_id and part.count("-") == 1)
         is_identifier = is_script(segment) or is_compound
-        if verb := verbs.command_in(part) or (
-            verbs.verb_in_identifier(part) if is_identifier else None
-        ):
+        if verb := verbs.command_in(part):
+            return verb
+        if is_identifier and (verb := verbs.verb_in_identifier(part)):
             return verb
     return None
 

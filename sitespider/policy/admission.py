@@ -80,9 +80,10 @@ class Policy:
         if link.kind not in PAGE_KINDS:
             is_canonical = link.rel == "canonical" and self.follows_links
             return Role.PAGE if is_canonical else Role.ASSET, None
-        has_session = link.valid and self._sends_session(link.url)
-        evidence = actions.in_link(link, cue, has_session=has_session)
-        if not evidence and link.is_nofollow and link.valid and self.site.contains(link.url):
+        if not link.valid:
+            return Role.PAGE, None
+        evidence = actions.in_link(link, cue, has_session=self._sends_session(link.url))
+        if not evidence and link.is_nofollow and self.site.contains(link.url):
             evidence = self._guard.in_nofollow_link(link)
         if evidence:
             return Role.ACTION if evidence.condemns_url else Role.UNSAFE_LINK, evidence.note

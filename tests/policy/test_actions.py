@@ -11,6 +11,7 @@ from sitespider.policy import tokens, verbs
 from sitespider.policy.admission import Policy, Role
 from sitespider.policy.scope import Site
 from sitespider.policy.urls import absolute
+from tests.support.writer import claims_in, delivery_of, new_crawl
 
 SITE = "https://a.example"
 
@@ -35,6 +36,7 @@ WITH_A_SESSION = [
     "/delete/report.pdf", "/x?op=start",
 ]  # fmt: skip
 NEVER = [
+    "/plastic-bag-update", "/compare/climate-change",
     "/detail.php?id_annonce=5", "/docs/csrf/overview", "/coins?token=ERC20", "/buy-now",
     "/wiki/Mark_Twain", "/new_arrivals.php", "/delivery.php",
     "/", "/blog/how-to-delete-a-post", "/blog/remove-rust-from-old-tools", "/star-wars",
@@ -163,6 +165,19 @@ def test_links(markup, anonymous, logged_in):
 )
 def test_redaction(text, redacted):
     assert tokens.redact(text) == redacted
+
+
+def test_a_claimed_url_that_proves_to_act_is_withdrawn_but_an_answer_in_flight_is_kept():
+    with new_crawl(start_url=SITE) as (crawl, ledger):
+        [home] = claims_in(ledger.exchange(delivery_of([])))
+        first, second = claims_in(
+            ledger.exchange(delivery_of([(home, "<a href=a></a><a href=x></a>")]))
+        )
+        warning = "<a href=x data-confirm>Go</a><a href=http://[ data-confirm>Add to cart</a>"
+        assert ledger.exchange(delivery_of([(first, warning)])).withdrawn == {second.id}
+        assert crawl.tally().of("skipped", reason="action") == 1
+        ledger.exchange(delivery_of([(second, "")]))
+        assert (crawl.tally().of("ok"), crawl.tally().of("skipped")) == (3, 0)
 
 
 @given(st.text("/?&=;%.:-_ aé删5" + "token", max_size=30))

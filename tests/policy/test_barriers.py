@@ -3,6 +3,8 @@
 from urllib.parse import parse_qsl
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, barrier_in, is_login_url, text_digest
 from sitespider.parse.cookies import why_too_large
@@ -39,6 +41,20 @@ MENU = [f"/p/{n}" for n in range(30)]
 )
 def test_barriers(markup, barrier):
     assert barrier_in(URL, markup.encode(), "text/html") == barrier
+
+
+PIECES = [
+    b"<title>Log in", b"</title>", b"<form action=http://[>", b"<input type=password name=p>",
+    b"<a href=//>", b"<a href=http://[>", b"location=", b"//", b"\xff\0", b"<select name=s>",
+    b"<script>", b"<h1", b"captcha", b"<base href=x:>", b"<meta charset=utf-16>",
+]  # fmt: skip
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map(b"".join))
+def test_any_markup_gets_a_verdict_and_any_form_gets_the_password(body):
+    assert barrier_in(URL, body, "text/html") in (None, LOGIN_PAGE, CHALLENGE)
+    if form := find_login_form(Document(URL, body, "text/html")):
+        assert b"p=secret" in form.body("ann", "secret")
 
 
 def test_login_urls():

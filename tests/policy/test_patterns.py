@@ -2,23 +2,17 @@
 
 import random
 import re
-import tempfile
 from collections import Counter
-from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitespider.frontier.ledger import Ledger
-from sitespider.frontier.messages import Delivery, Visit
-from sitespider.frontier.opening import open_job
-from sitespider.items import UrlRow
 from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for, regex_for_narrow
 from sitespider.policy.urls import absolute
-from sitespider.store.catalog import Catalog
 from sitespider.store.patterns import PatternStore
 from tests.support.server import page, words
+from tests.support.writer import claims_in, delivery_of, new_crawl
 
 SITE = "https://a.example"
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -28,27 +22,19 @@ SIZE = 60
 def crawl(site, seed=0, **options):
     """The paths that were fetched, and the patterns that were cut. Replies come in any order."""
     pick, fetched = random.Random(seed), []
-    options |= {"start_url": SITE, "sitemaps": False, "robots": False}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(open_job(options, {}, None, Catalog(folder), lambda options: None)) as job,
-    ):
-        ledger, held, delivery = Ledger(job.crawl, None, "sitespider", 0), [], Delivery()
-        while not (receipt := ledger.exchange(delivery)).done:
-            held += [claim for grant in receipt.grants.values() for claim in grant.claims]
+    with new_crawl(start_url=SITE, **options) as (stored, ledger):
+        held, pages = [], []
+        while not (receipt := ledger.exchange(delivery_of(pages))).done:
+            held += claims_in(receipt)
             assert held and len(fetched) < 5000
             pick.shuffle(held)
-            delivery = Delivery()
-            for _ in range(min(len(held), pick.randint(1, 30))):
-                fetched.append((claim := held.pop()).url.removeprefix(SITE))
-                visit = Visit(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"))
-                visit.body = site(fetched[-1]).encode()
-                visit.unparsed = claim.url, visit.body, True
-                delivery.add(visit)
-        skipped = {row.url for row in job.crawl.rows() if row.result in ("skipped", "pending")}
+            answered = [held.pop() for _ in range(min(len(held), pick.randint(1, 30)))]
+            pages = [(claim, site(claim.url.removeprefix(SITE))) for claim in answered]
+            fetched += [claim.url.removeprefix(SITE) for claim in answered]
+        skipped = {row.url for row in stored.rows() if row.result in ("skipped", "pending")}
         assert skipped.isdisjoint(SITE + path for path in fetched)
-        assert not job.crawl.tally().pending
-        cut = PatternStore(job.crawl.db).cut_counts()
+        assert not stored.tally().pending
+        cut = PatternStore(stored.db).cut_counts()
     return set(fetched), {name.removeprefix(SITE): urls for name, urls in cut.items()}
 
 

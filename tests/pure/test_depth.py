@@ -1,19 +1,15 @@
 """The ledger, given any web and any order of answers, ends with breadth-first search's depths."""
 
 import random
-import tempfile
 from collections import deque
-from contextlib import closing
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitespider.frontier.ledger import Ledger
 from sitespider.frontier.messages import Delivery, Visit
-from sitespider.frontier.opening import open_job
 from sitespider.items import UrlRow
 from sitespider.parse.page import Page
-from sitespider.store.catalog import Catalog
+from tests.support.writer import claims_in, new_crawl
 
 SIZE = 14
 numbers = st.integers(0, SIZE - 1)
@@ -55,22 +51,18 @@ def answer(web, claim):
 @given(webs, st.integers(1, 6), st.integers())
 def test_depth(web, max_depth, seed):
     pick = random.Random(seed)
-    options = {"start_url": url(0), "max_depth": max_depth, "sitemaps": False, "robots": False}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(open_job(options, {}, None, Catalog(folder), lambda options: None)) as job,
-    ):
-        ledger, held, delivery = Ledger(job.crawl, None, "sitespider", 0), [], Delivery()
+    with new_crawl(start_url=url(0), max_depth=max_depth) as (crawl, ledger):
+        held, delivery = [], Delivery()
         while not (receipt := ledger.exchange(delivery)).done:
-            held += [claim for grant in receipt.grants.values() for claim in grant.claims]
+            held += claims_in(receipt)
             # Mostly the newest first, which is the order that misleads most.
             if pick.random() < 0.3:
                 pick.shuffle(held)
             delivery = Delivery()
             for _ in range(min(len(held), pick.randint(1, 2))):
                 delivery.add(answer(web, held.pop()))
-        assert job.crawl.tally().total() == len(list(job.crawl.rows()))
-        rows = {row.url: row for row in job.crawl.rows() if row.reason != "asset"}
+        assert crawl.tally().total() == len(list(crawl.rows()))
+        rows = {row.url: row for row in crawl.rows() if row.reason != "asset"}
 
     expected = fewest_clicks(web, max_depth)
     assert {u: row.depth for u, row in rows.items()} == {url(n): d for n, d in expected.items()}
