@@ -22,8 +22,8 @@ from benchmarks.measure import CACHE, SCRAPY, SITESPIDER, measure, median, print
 from benchmarks.views import dashboard, seconds_for, views_of
 from sitespider.parse.words import words_of
 from sitespider.reports.audit import IS_PAGE
+from sitespider.reports.queries.stored_pages import document_of
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.sources import document_of
 from sitespider.store.catalog import Catalog
 from sitespider.store.locations import without_password
 
@@ -51,7 +51,7 @@ class Bench:
         self._db, self._folder, self._runs = db, folder, runs
         self._catalog = Catalog.around(db)
         with closing(self._catalog.open(db)) as crawl:
-            self._pages = crawl.tally().pages
+            self._pages = crawl.counts().pages
             if earlier := self._catalog.earlier(crawl):
                 earlier.close()
         self._has_earlier = earlier is not None

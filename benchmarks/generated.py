@@ -12,20 +12,20 @@ from pathlib import Path
 
 from benchmarks.measure import CACHE
 from benchmarks.sites import blog_page, path_of, title_of
-from sitespider.frontier.messages import Visit
-from sitespider.frontier.pages import prepared
-from sitespider.frontier.recorder import Recorder
-from sitespider.frontier.review import plant
-from sitespider.frontier.web import Web
+from sitespider.ipc.messages import FetchResult
+from sitespider.ipc.results import prepared
 from sitespider.items import UrlRow
 from sitespider.options import DEFAULTS
 from sitespider.policy.admission import Role
 from sitespider.store import schema
 from sitespider.store.catalog import connect
 from sitespider.store.crawl import Crawl
+from sitespider.store.policy import load_policy
 from sitespider.store.queue import Claim
-from sitespider.store.terms import policy_of
 from sitespider.text import timestamp
+from sitespider.writer.link_graph import LinkGraph
+from sitespider.writer.recorder import Recorder
+from sitespider.writer.rescope import enqueue_seeds
 
 ORIGIN = "https://blog.example"
 _HTML = "text/html; charset=utf-8"
@@ -57,9 +57,9 @@ def _fill(crawl: Crawl, pages: int, day: int) -> None:
     with db.transaction():
         crawl.create(start, "url", DEFAULTS.updated({"traps": False}))
         crawl.update(site_url=start, started_at=began, elapsed=pages / 100)
-        policy = policy_of(crawl, crawl.record())
-        plant(crawl, policy, [start], Role.START)
-        web = Web(db, policy)
+        policy = load_policy(crawl, crawl.info())
+        enqueue_seeds(crawl, policy, [start], Role.START)
+        web = LinkGraph(db, policy)
         mapped = [f"{ORIGIN}/landing/{n}.html" for n in range(pages, pages + pages // 500)]
         nodes = web.by_url(mapped)
         for url in mapped:
@@ -76,17 +76,17 @@ def _fill(crawl: Crawl, pages: int, day: int) -> None:
             _visit(Claim(row_id, url, "row", internal=True), pages, day) for row_id, url in tasks
         ]
         with db.transaction():
-            web = Web(db, policy)
+            web = LinkGraph(db, policy)
             recorder.record(web, visits)
             web.save()
 
 
-def _visit(claim: Claim, pages: int, day: int) -> Visit:
+def _visit(claim: Claim, pages: int, day: int) -> FetchResult:
     path = claim.url.removeprefix(ORIGIN)
     section, number = path.split("/")[1], int(Path(path).stem or 0)
     row = UrlRow(claim.url, 200, "ok", content_type="text/html", size=0, elapsed_ms=number % 90)
     row.fetched_at = timestamp(_FIRST_DAY + day * _DAY + claim.id / 100)
-    visit = Visit(claim, row)
+    visit = FetchResult(claim, row)
     is_leaf = section == "posts" and 5 * number >= pages
     if section == "old":
         row.status, row.result = 301, "redirect"

@@ -125,7 +125,7 @@ def show_memory(app: Path, size: int) -> None:
     with nginx.serving(root, directives=_SERVER) as site, tempfile.TemporaryDirectory() as folder:
         samples = list(watch_memory(site, folder))
         with closing(Catalog(folder).open(f"{folder}/crawl.db")) as crawl:
-            whole = crawl.tally().of("ok", "redirect", reason="", internal=True)
+            whole = crawl.counts().of("ok", "redirect", reason="", internal=True)
     print_header("pages", "median MB", "peak MB")
     for fifth in range(5):
         low, high = size * fifth // 5, size * (fifth + 1) // 5

@@ -26,7 +26,7 @@ REPORT = [SITESPIDER, "report", "suspicious", "--db", "site.db", "--output", "fo
 # In a process that has loaded what a crawl has, so that only the imports that it adds are counted.
 _TIME_THE_LOOK = """
 import time, sitespider.cli.running
-from sitespider.reports.summary import sum_up
+from sitespider.reports.status.summary import sum_up
 from sitespider.store.catalog import Catalog
 crawl = Catalog().open("site.db")
 began = time.perf_counter()

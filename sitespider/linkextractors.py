@@ -8,8 +8,8 @@ import scrapy.link
 from scrapy.http import Response
 from scrapy.utils.misc import arg_to_iter
 
-from sitespider import meta
 from sitespider.frontier.host import Task
+from sitespider.integration import meta
 from sitespider.items import PAGE_KINDS, Link
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_page

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
+from sitespider.integration import serialize
+from sitespider.integration.run import frontier_of
 from sitespider.items import UrlRow
-from sitespider.spiders import stored
-from sitespider.spiders.run import frontier_of
 
 
 class DatabasePipeline:
@@ -28,6 +28,6 @@ class DatabasePipeline:
         if isinstance(item, UrlRow):
             self._frontier.add_row(item)
         else:
-            self._frontier.add_item(stored.dumps(item, or_as_text=True))
+            self._frontier.add_item(serialize.dumps(item, or_as_text=True))
         self._stats.inc_value("item_scraped_count")
         return item

@@ -9,9 +9,8 @@ from scrapy.exceptions import DontCloseSpider, IgnoreRequest
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from sitespider import meta
 from sitespider.frontier.host import Task
-from sitespider.spiders import reading, stored
+from sitespider.integration import meta, responses, serialize
 from sitespider.spiders.site import SiteSpider
 
 
@@ -38,7 +37,7 @@ class DatabaseScheduler(BaseScheduler):
 
     async def _close(self) -> None:
         if self._frontier:
-            await self._frontier.close(stored.dumps(self._spider.state, or_as_text=True))
+            await self._frontier.close(serialize.dumps(self._spider.state, or_as_text=True))
             if self._frontier.failure:
                 self._run.fail(self._frontier.failure)
 
@@ -83,7 +82,7 @@ class DatabaseScheduler(BaseScheduler):
         """Give a row to each task whose request a user's middleware swallowed or replaced."""
         assert self._frontier
         for task in self._lost_tasks():
-            self._frontier.begin_reading(task, reading.failed_visit(task.claim, IgnoreRequest()))
+            self._frontier.begin_reading(task, responses.failed_visit(task.claim, IgnoreRequest()))
             self._frontier.finish(task)
         if not self._frontier.is_done:
             raise DontCloseSpider

@@ -9,12 +9,12 @@ from sitespider.cli.flags import db_option, opened_crawl
 from sitespider.cli.output import Output, listing_options
 from sitespider.cli.typed import TakesAnyText, completing, text_as_typed
 from sitespider.errors import UsageError
-from sitespider.reports.listing import Listing
+from sitespider.reports.core.listing import Listing
+from sitespider.reports.core.report import View
+from sitespider.reports.lookup.where import where_in_source, where_linked
 from sitespider.reports.registry import REPORTS, report_named
-from sitespider.reports.report import View
-from sitespider.reports.summary import CRAWL_COLUMNS, list_crawls, summarise
+from sitespider.reports.status.summary import CRAWL_COLUMNS, list_crawls, summarise
 from sitespider.reports.suspicious import suspicious_report
-from sitespider.reports.where import where_in_source, where_linked
 from sitespider.store.catalog import Catalog
 
 

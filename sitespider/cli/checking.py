@@ -19,7 +19,7 @@ from sitespider.errors import CrawlError, UsageError
 from sitespider.options import read_options, values
 from sitespider.parse.urllist import read_text_file
 from sitespider.reports.check import KINDS, Check
-from sitespider.reports.listing import Entry
+from sitespider.reports.core.listing import Entry
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted, printable
@@ -156,17 +156,17 @@ def _ignoring(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
 
 
 def _conclude(crawl: Crawl, result: Check) -> None:
-    tally, counts = crawl.tally(), result.counts()
-    found = [counted(counts[kind], *nouns) for kind, nouns in _NOUNS.items() if counts[kind]]
+    counts, findings = crawl.counts(), result.counts()
+    found = [counted(findings[kind], *nouns) for kind, nouns in _NOUNS.items() if findings[kind]]
     passed_over = [
-        f"{n:,} {why}" for why in _NOT_REQUESTED if (n := tally.of("skipped", reason=why))
+        f"{n:,} {why}" for why in _NOT_REQUESTED if (n := counts.of("skipped", reason=why))
     ]
-    truncated = tally.of("ok", reason="truncated")
-    is_whole = not (passed_over or truncated or tally.pending)
+    truncated = counts.of("ok", reason="truncated")
+    is_whole = not (passed_over or truncated or counts.pending)
     all_clear = "nothing is wrong" + ("" if is_whole else " with those")
     read, closed = result.coverage()
     say(
-        f"Checked {counted(tally.fetched, 'URL')}: {', '.join(found) or all_clear}.",
+        f"Checked {counted(counts.fetched, 'URL')}: {', '.join(found) or all_clear}.",
         "red" if result.has_failed or closed > read else "green",
     )
     if passed_over:
@@ -174,9 +174,9 @@ def _conclude(crawl: Crawl, result: Check) -> None:
     if truncated:
         say(f"Only the beginning of {counted(truncated, 'page')} was read.", "yellow")
     message = None
-    if tally.pending:
+    if counts.pending:
         message = (
-            f"The check is incomplete, with {counted(tally.pending, 'URL')} pending: raise its "
+            f"The check is incomplete, with {counted(counts.pending, 'URL')} pending: raise its "
             f"limits, or finish it with 'sitespider check --max-pages none"
             f"{db_flag(crawl) or ' --db ' + crawl.db.name}'."
         )

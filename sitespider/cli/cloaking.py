@@ -12,6 +12,7 @@ from twisted.python.failure import Failure
 
 from sitespider.cli.running import Ending, run_crawl
 from sitespider.errors import UsageError
+from sitespider.integration.responses import header, redirect_target
 from sitespider.parse.hrefs import LinkMaker
 from sitespider.parse.html import refresh_href
 from sitespider.policy.urls import InvalidUrlError, without_tracking
@@ -24,7 +25,6 @@ from sitespider.reports.suspicious.cloaking import (
     sample_of,
     sight_of,
 )
-from sitespider.spiders.reading import header, redirect_target
 from sitespider.spiders.site import SiteSpider
 
 

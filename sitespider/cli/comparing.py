@@ -11,7 +11,7 @@ from sitespider.cli.terminal import say
 from sitespider.cli.typed import completing, kinds_in
 from sitespider.errors import UsageError
 from sitespider.reports import diff as comparing
-from sitespider.reports.summary import summarise
+from sitespider.reports.status.summary import summarise
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 from sitespider.text import timestamp
@@ -59,6 +59,6 @@ def _earlier(crawl: Crawl, named: str | None) -> Crawl:
         raise UsageError(
             f"Both crawls are '{crawl.db.name}': give the older one as OLD, the newer with --db."
         )
-    began = timestamp(earlier.record().started_at)
+    began = timestamp(earlier.info().started_at)
     say(f"Changes since the crawl of {began}, {earlier.db.name}")
     return earlier

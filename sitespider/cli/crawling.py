@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from sitespider.cli.flags import crawl_options, db_option, given
-from sitespider.detached import Orders
 from sitespider.errors import UsageError
 from sitespider.options import read_options
-from sitespider.reports.summary import sum_up
+from sitespider.reports.status.summary import sum_up
+from sitespider.runner.detached import Orders
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 from sitespider.text import printable
@@ -69,9 +69,9 @@ def obey() -> None:
 
 def _crawl_and_summarise(arguments: dict[str, Any], settings: dict[str, str]) -> None:
     read_options(arguments)  # A mistake need not wait for Scrapy to be imported.
-    from sitespider.frontier import writer
+    from sitespider.frontier import writer_client
 
-    writer.start_ahead()
+    writer_client.start_ahead()
     from sitespider.cli.running import run_crawl
 
     ending = run_crawl(arguments, settings)

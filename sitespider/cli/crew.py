@@ -11,9 +11,9 @@ from typing import Any
 from scrapy import signals
 
 from sitespider.cli.terminal import say
-from sitespider.detached import Orders, close_input
-from sitespider.frontier.opening import Job
-from sitespider.launch import Launch
+from sitespider.job.open import Job
+from sitespider.runner.detached import Orders, close_input
+from sitespider.runner.launch import Launch
 
 # One process holds the JOBDIR and writes the feeds.
 _NOT_SHARED = ("JOBDIR", "FEEDS")

@@ -13,13 +13,13 @@ from sitespider.cli.typed import completing
 from sitespider.errors import UsageError, suggest
 from sitespider.policy.folder import DEFAULT_BASE
 from sitespider.reports.exports import sitemap
-from sitespider.reports.where import require_bodies
+from sitespider.reports.lookup.where import require_bodies
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted
 
 
 def _sitemap(crawl: Crawl, output: str | None) -> None:
-    if crawl.record().start_url == DEFAULT_BASE:
+    if crawl.info().start_url == DEFAULT_BASE:
         raise UsageError("A sitemap needs the site's address: check the folder with --base-url.")
     files = sitemap.sitemap_files(crawl)
     whole, second = next(files, None), next(files, None)

@@ -9,7 +9,7 @@ import click
 from sitespider.cli.terminal import say
 from sitespider.errors import UsageError
 from sitespider.options import DEFAULTS, OPTIONS, Option, values
-from sitespider.reports.summary import summarise
+from sitespider.reports.status.summary import summarise
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 

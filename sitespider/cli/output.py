@@ -17,9 +17,9 @@ import click
 from sitespider.cli.table import for_a_pipe, for_a_screen
 from sitespider.cli.terminal import say, wants_colour
 from sitespider.errors import CrawlError, UsageError
-from sitespider.reports.formats import FORMATS
-from sitespider.reports.inventory import site_origin
-from sitespider.reports.listing import Entry, Listing, Several
+from sitespider.reports.builtin.inventory import site_origin
+from sitespider.reports.core.formats import FORMATS
+from sitespider.reports.core.listing import Entry, Listing, Several
 from sitespider.store.crawl import Crawl
 
 _BY_ENDING = {".csv": "csv", ".md": "markdown"} | dict.fromkeys(
@@ -41,7 +41,7 @@ class Output:
     usual_rows: int | None = None
 
     def about(self, crawl: Crawl) -> "Output":
-        return self if crawl.record().source == "list" else replace(self, site=site_origin(crawl))
+        return self if crawl.info().source == "list" else replace(self, site=site_origin(crawl))
 
     @property
     def is_for_people(self) -> bool:

@@ -12,9 +12,9 @@ from scrapy.utils.asyncio import create_looping_call
 from sitespider.cli.crew import Crew
 from sitespider.cli.terminal import Bar, say
 from sitespider.errors import CrawlError
-from sitespider.launch import Launch
 from sitespider.options import read_options
-from sitespider.reports.progress import Progress
+from sitespider.reports.status.progress import Progress
+from sitespider.runner.launch import Launch
 from sitespider.spiders.site import SiteSpider
 
 _REDRAW_EVERY = 0.1
@@ -82,7 +82,7 @@ class _Watcher:
     def _draw(self) -> None:
         if frontier := self._launch.current.frontier:
             limit = frontier.policy.options.max_pages
-            progress = Progress(frontier.tally, limit, frontier.rate, monotonic() - self._began)
+            progress = Progress(frontier.counts, limit, frontier.rate, monotonic() - self._began)
             is_stopping = not self._launch.crawler.engine.running and not frontier.is_done
             if is_stopping:
                 self._crew.dismiss()

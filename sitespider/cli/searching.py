@@ -10,9 +10,9 @@ from sitespider.cli.flags import db_option, opened_crawl
 from sitespider.cli.output import Output, listing_options
 from sitespider.cli.table import wrapped
 from sitespider.cli.typed import TakesAnyText, text_as_typed
-from sitespider.reports import search as searching
-from sitespider.reports.formats import cell_text
-from sitespider.reports.listing import Entry
+from sitespider.reports.core.formats import cell_text
+from sitespider.reports.core.listing import Entry
+from sitespider.reports.lookup import search as searching
 
 _BEST_MATCHES = 20
 _WIDEST = 100

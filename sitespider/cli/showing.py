@@ -10,10 +10,10 @@ from sitespider.cli.flags import db_option, opened_crawl
 from sitespider.cli.output import Output, destination, listing_options
 from sitespider.cli.terminal import say
 from sitespider.cli.typed import text_as_typed
-from sitespider.reports import show as showing
-from sitespider.reports.formats import cell_text, json_line
-from sitespider.reports.listing import Listing
-from sitespider.reports.sources import source_text
+from sitespider.reports.core.formats import cell_text, json_line
+from sitespider.reports.core.listing import Listing
+from sitespider.reports.lookup import show as showing
+from sitespider.reports.queries.stored_pages import source_text
 from sitespider.text import counted, printable
 
 _LINKS_ON_A_SCREEN = 20

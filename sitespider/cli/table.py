@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import click
 
-from sitespider.reports.formats import cell_text
-from sitespider.reports.listing import Entry, Listing, Several
+from sitespider.reports.core.formats import cell_text
+from sitespider.reports.core.listing import Entry, Listing, Several
 
 _SAMPLE = 200
 _GAP = "  "

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sitespider.reports import indexes
+from sitespider.reports.core import derived_tables
 from sitespider.text import printable
 
 if TYPE_CHECKING:
@@ -93,4 +93,4 @@ def show_index_progress() -> None:
                 atexit.register(bars[what].close)  # Ctrl-C must not leave the cursor hidden.
             bars[what].update(done, total, text)
 
-    indexes.on_progress.set(show)
+    derived_tables.on_progress.set(show)

@@ -16,12 +16,12 @@ from sitespider.dashboard.form import Form
 from sitespider.dashboard.questions import Question, argument, number
 from sitespider.dashboard.shelf import shelf
 from sitespider.errors import UsageError, suggest
+from sitespider.reports.core.formats import FORMATS
+from sitespider.reports.core.listing import Entry, Several
 from sitespider.reports.exports.html import html_report
-from sitespider.reports.findings import findings
-from sitespider.reports.formats import FORMATS
-from sitespider.reports.listing import Entry, Several
-from sitespider.reports.overview import charts, structure
 from sitespider.reports.registry import REPORTS
+from sitespider.reports.status.findings import findings
+from sitespider.reports.status.overview import charts, structure
 
 api = Blueprint("api", __name__, url_prefix="/api")
 

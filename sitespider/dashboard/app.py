@@ -17,7 +17,7 @@ from sitespider.dashboard.patience import Patience
 from sitespider.dashboard.shelf import Shelf, shelf
 from sitespider.errors import CrawlError, UsageError
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.summary import RESULTS
+from sitespider.reports.status.summary import RESULTS
 
 _FILTERS = (
     display.label, display.breakable,

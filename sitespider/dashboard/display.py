@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from sitespider.dashboard.shelf import RATES_KEPT, Standing
 from sitespider.policy.urls import absolute, origin_of
-from sitespider.reports.overview import Section
+from sitespider.reports.status.overview import Section
 from sitespider.text import printable
 
 _ESCAPED_LETTERS = re.compile(r"(?:%[89A-F][0-9A-F])+", re.IGNORECASE)
@@ -37,8 +37,8 @@ def figure(value: float) -> str:
 
 def short(url: str, crawl: Standing) -> str:
     """As an address bar shows it, and without the site's own origin."""
-    record = crawl.summary.record
-    origin = origin_of(record.site_url or record.start_url)
+    info = crawl.summary.info
+    origin = origin_of(info.site_url or info.start_url)
     if url.startswith(f"{origin}/"):
         url = url.partition("//")[2] if url == f"{origin}/" else url.removeprefix(origin)
     return _ESCAPED_LETTERS.sub(_letters, url)

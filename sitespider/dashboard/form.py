@@ -8,7 +8,7 @@ from typing import Any
 from sitespider.errors import CrawlError, UsageError, suggest
 from sitespider.options import DEFAULTS, OPTIONS, Option, read_options, values
 from sitespider.policy.urls import read_start_url
-from sitespider.store.crawl import Record
+from sitespider.store.crawl import CrawlInfo
 
 # Whoever can reach the form must not be able to name the server's files.
 OFFERED = [name for name, option in OPTIONS.items() if option.metavar not in ("FILE", "FOLDER")]
@@ -85,12 +85,12 @@ class Form:
         return cls(dict(typed), {name: str(error)})
 
     @classmethod
-    def repeating(cls, record: Record) -> "Form":
+    def repeating(cls, info: CrawlInfo) -> "Form":
         """Filled in for another crawl like this one."""
-        kept = record.options.kept
+        kept = info.options.kept
         changed = [name for name in OFFERED if name in kept and kept[name] != DEFAULTS.kept[name]]
         typed = {name: OPTIONS[name].show(kept[name]) for name in changed if name != "since"}
-        return cls({"start_url": record.start_url} | typed)
+        return cls({"start_url": info.start_url} | typed)
 
     def __getitem__(self, name: str) -> Field:
         """A secret is never sent back, not even one that is written in the URL."""

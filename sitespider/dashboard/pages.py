@@ -14,11 +14,11 @@ from sitespider.dashboard.patience import Job, patiently
 from sitespider.dashboard.questions import Page, Question, argument, number
 from sitespider.dashboard.shelf import Standing, shelf
 from sitespider.errors import CrawlError, UsageError
-from sitespider.reports.faults import BROKEN
-from sitespider.reports.findings import findings
-from sitespider.reports.overview import charts
-from sitespider.reports.overview import structure as structure_of
-from sitespider.reports.search import Query
+from sitespider.reports.builtin.broken import BROKEN
+from sitespider.reports.lookup.search import Query
+from sitespider.reports.status.findings import findings
+from sitespider.reports.status.overview import charts
+from sitespider.reports.status.overview import structure as structure_of
 from sitespider.store.crawl import Crawl
 
 pages = Blueprint("pages", __name__)
@@ -97,7 +97,7 @@ def _overview(key: str, form: Form) -> str:
     return render_template(
         "overview.html", crawl=standing, rates=shelf().rates(standing), form=form, trouble=trouble,
         analysis=analysis, is_waiting=isinstance(analysis, Job),
-        again=Form.repeating(standing.summary.record).typed,
+        again=Form.repeating(standing.summary.info).typed,
     )  # fmt: skip
 
 
@@ -201,9 +201,9 @@ def source(crawl: Crawl) -> Content:
 
 @_crawl_page("diff")
 def diff(crawl: Crawl) -> Content:
-    key, record = shelf().key_of(crawl), crawl.record()
+    key, info = shelf().key_of(crawl), crawl.info()
     others = [each for each in islice(shelf().standings(), _TO_COMPARE) if each.key != key]
-    others.sort(key=lambda other: not record.is_like(other.summary.record))
+    others.sort(key=lambda other: not info.is_like(other.summary.info))
     try:
         page = _page(questions.changes, crawl)
     except questions.NothingEarlierError:

@@ -7,7 +7,7 @@ from time import monotonic
 
 from flask import copy_current_request_context, current_app, request
 
-from sitespider.reports.indexes import on_progress
+from sitespider.reports.core.derived_tables import on_progress
 
 # In seconds: how long a request waits, and how long an answer waits to be collected.
 _WAIT, _KEPT = 0.6, 15

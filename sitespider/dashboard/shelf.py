@@ -11,14 +11,14 @@ from typing import Any
 
 from flask import abort, current_app
 
-from sitespider import detached
 from sitespider.errors import CrawlError, UsageError
 from sitespider.options import OPTIONS
 from sitespider.policy.urls import host_and_port, read_start_url
-from sitespider.reports.listing import Entry
-from sitespider.reports.overview import latest_pages
-from sitespider.reports.report import Report
-from sitespider.reports.summary import Summary, summarise
+from sitespider.reports.core.listing import Entry
+from sitespider.reports.core.report import Report
+from sitespider.reports.status.overview import latest_pages
+from sitespider.reports.status.summary import Summary, summarise
+from sitespider.runner import detached
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 
@@ -98,13 +98,13 @@ class Shelf:
         with crawl.db.snapshot():
             summary = summarise(crawl)
         state: str = summary.state
-        problem = summary.record.problem if state == "failed" else None
+        problem = summary.info.problem if state == "failed" else None
         run = self._runs.get(key)
         if state == "running":
-            state = "pausing" if summary.record.pause_asked else state
+            state = "pausing" if summary.info.pause_asked else state
         elif run and run.process.is_running and self._has_not_begun(run, summary):
             state, problem = "starting", None
-        elif run and run.process.failure and run.written_at == summary.record.updated_at:
+        elif run and run.process.failure and run.written_at == summary.info.updated_at:
             problem = str(run.process.failure)
         latest = latest_pages(crawl, _LATEST) if state in _LIVE else []
         return Standing(key, summary, state, problem, latest)
@@ -112,8 +112,8 @@ class Shelf:
     @staticmethod
     def _has_not_begun(run: Run, summary: Summary) -> bool:
         if run.written_at is None:
-            return summary.record.updated_at == summary.record.started_at
-        return summary.record.updated_at == run.written_at
+            return summary.info.updated_at == summary.info.started_at
+        return summary.info.updated_at == run.written_at
 
     def rates(self, standing: Standing) -> list[float]:
         """The rate each second that anyone has looked, over the last minute or so."""
@@ -140,8 +140,8 @@ class Shelf:
         is_running = run.process.is_running
         if location := self._locations().get(key):
             with suppress(CrawlError), closing(self.catalog.open(location)) as crawl:
-                record, is_young = crawl.record(), monotonic() - run.began < _FIRST_ANSWER
-                is_unsure = not record.site_url and (is_young or record.problem)
+                info, is_young = crawl.info(), monotonic() - run.began < _FIRST_ANSWER
+                is_unsure = not info.site_url and (is_young or info.problem)
                 return run if is_running and is_unsure else None
         return run if is_running or run.process.failure else None
 
@@ -172,7 +172,7 @@ class Shelf:
                 raise UsageError("The crawl is still pausing: resume it once it has stopped.")
             if not standing.is_live:
                 process = detached.Detached(crawl.db.location, typed)
-                self._runs[key] = Run(process, {}, monotonic(), standing.summary.record.updated_at)
+                self._runs[key] = Run(process, {}, monotonic(), standing.summary.info.updated_at)
 
     def pause(self, key: str) -> None:
         with self.open(key) as crawl:

@@ -9,7 +9,7 @@ from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
-from sitespider import meta
+from sitespider.integration import meta
 
 
 class PacedDownloader(Downloader):

@@ -11,16 +11,16 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
-from sitespider import meta
 from sitespider.download.client import Client, Handle
 from sitespider.download.identity import Identity
 from sitespider.download.lenient import REFUSED_HEADS, read_leniently
 from sitespider.download.reply import Reply
+from sitespider.integration import meta
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.items import Reason
 from sitespider.parse.cookies import LONGEST_COOKIE_HEADER
 from sitespider.policy.urls import absolute, host_and_port, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError
-from sitespider.spiders.run import frontier_of, run_of
 
 _REASONS: dict[int, Reason] = {
     pycurl.E_URL_MALFORMAT: "invalid-url",

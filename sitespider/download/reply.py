@@ -7,7 +7,7 @@ from functools import lru_cache
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
-from sitespider import meta
+from sitespider.integration import meta
 from sitespider.parse.content_coding import CodingError, unpack
 from sitespider.parse.mime import HTML_TYPES, declared_type, media_type
 from sitespider.policy.verdicts import REDIRECTS, FetchError

@@ -13,8 +13,8 @@ from scrapy.extensions.feedexport import FeedExporter
 from w3lib.url import file_uri_to_path
 
 from sitespider.errors import CrawlError
-from sitespider.spiders import stored
-from sitespider.spiders.run import run_of
+from sitespider.integration import serialize
+from sitespider.integration.run import run_of
 from sitespider.store.crawl import Crawl
 
 
@@ -70,7 +70,7 @@ class WholeCrawlFeedExporter(FeedExporter):
                 self._fail("see the error above")
 
     def _items(self, crawl: Crawl, spider: Spider) -> Iterator[Any]:
-        yield from map(stored.loads, crawl.items(after=self._items_before))
+        yield from map(serialize.loads, crawl.items(after=self._items_before))
         if getattr(spider, "feed_rows", True):
             yield from crawl.rows()
 

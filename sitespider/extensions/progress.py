@@ -10,9 +10,9 @@ from scrapy.exceptions import NotConfigured
 from scrapy.utils.asyncio import create_looping_call
 
 from sitespider.errors import CrawlError
-from sitespider.reports.progress import Progress
-from sitespider.reports.summary import sum_up
-from sitespider.spiders.run import Run, run_ended, run_of
+from sitespider.integration.run import Run, run_ended, run_of
+from sitespider.reports.status.progress import Progress
+from sitespider.reports.status.summary import sum_up
 from sitespider.text import printable
 
 logger = logging.getLogger("sitespider")
@@ -46,7 +46,7 @@ class ProgressLog:
         frontier = self._run.frontier
         assert frontier
         max_pages = frontier.policy.options.max_pages
-        progress = Progress(frontier.tally, max_pages, frontier.rate, monotonic() - self._began)
+        progress = Progress(frontier.counts, max_pages, frontier.rate, monotonic() - self._began)
         logger.info("%s%s", progress, frontier.hold_up())
 
     def _end(self, run: Run) -> None:

@@ -13,20 +13,21 @@ from typing import cast
 
 from sitespider import limits
 from sitespider.errors import CrawlError
-from sitespider.frontier import outages, pages
-from sitespider.frontier.alarms import Alarms
+from sitespider.frontier import outages
 from sitespider.frontier.host import Host, Task
-from sitespider.frontier.messages import Delivery, Grant, OwnRequest, Receipt, Visit
-from sitespider.frontier.pace import appetite
-from sitespider.frontier.writer import Writer
+from sitespider.frontier.timers import Alarms
+from sitespider.frontier.writer_client import WriterClient
+from sitespider.ipc import results
+from sitespider.ipc.messages import CommitBatch, CommitResult, FetchResult, HostLease, UserRequest
 from sitespider.items import UrlRow
 from sitespider.policy.addresses import AddressGuard
+from sitespider.policy.concurrency import prefetch_limit
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl
 from sitespider.store.graph import Node, ReferencePage
+from sitespider.store.policy import load_policy
 from sitespider.store.queue import Claim
-from sitespider.store.terms import policy_of
 from sitespider.store.workers import LEASE
 
 logger = logging.getLogger("sitespider")
@@ -49,14 +50,14 @@ class Frontier:
 
     def __init__(self, crawl: Crawl, since: str | None, agent: str, patience: float) -> None:
         self._opening = crawl.db.location, crawl.db.name, since, agent, os.getpid()
-        self._writer = Writer()
+        self._writer = WriterClient()
         self._crawl = crawl
-        self._record = record = crawl.record()
-        self.policy = policy_of(crawl, record)
-        start = origin_of(record.start_url)
-        self.guard = AddressGuard(start, self.policy.site.listed, record.private_site)
+        self._record = info = crawl.info()
+        self.policy = load_policy(crawl, info)
+        start = origin_of(info.start_url)
+        self.guard = AddressGuard(start, self.policy.site.listed, info.private_site)
         self.agent = agent
-        self.tally = crawl.tally()
+        self.counts = crawl.counts()
         self.rate = 0.0
         self.failure: CrawlError | None = None
         self.wake: Callable[[], None] = lambda: None
@@ -68,7 +69,7 @@ class Frontier:
         self._ready: OrderedDict[Host, None] = OrderedDict()
         self._alarms = Alarms(self.reconsider)
         self._out: set[Task] = set()
-        self._delivery = Delivery()
+        self._delivery = CommitBatch()
         self._unwritten_bytes = 0
         self._finished = self._written = 0
         self._history: deque[tuple[float, int]] = deque()
@@ -161,7 +162,7 @@ class Frontier:
             task.host.put_back(task)
         self._ready[task.host] = None
 
-    def begin_reading(self, task: Task, visit: Visit) -> None:
+    def begin_reading(self, task: Task, visit: FetchResult) -> None:
         """From here on, what is yielded in this context is committed with the task."""
         self.fetched(task)
         task.phase, task.visit = "reading", visit
@@ -184,11 +185,11 @@ class Frontier:
             host.probes.latest_page = task.claim.url
         visit.requests, visit.items = task.requests, task.items
         if self._finished - self._written > _BEHIND or self._unwritten_bytes > _COMMIT_BYTES:
-            visit = pages.prepared(visit)
+            visit = results.prepared(visit)
         self._unwritten_bytes += self._delivery.add(visit)
         self._finished += 1
         # Large batches are cheaper, so wait for more unless a connection may soon stand idle.
-        running_low = host.queued <= appetite(host.pace.slots, host.own) // 3
+        running_low = host.queued <= prefetch_limit(host.pace.slots, host.own) // 3
         may_get_more = host.has_more or visit.claim.internal or not self._out
         is_large = (
             len(self._delivery.packed_visits) >= _BATCH or self._unwritten_bytes > _COMMIT_BYTES
@@ -202,7 +203,7 @@ class Frontier:
             if not task.has_output:
                 self.finish(task)
 
-    def add_request(self, request: OwnRequest) -> None:
+    def add_request(self, request: UserRequest) -> None:
         if task := self._reading_task():
             task.requests.append(request)
         else:
@@ -273,8 +274,8 @@ class Frontier:
             logger.exception("The writer failed")
             self.fail(CrawlError(f"Cannot write the database ({error!r}): please report this."))
 
-    def _next_delivery(self, now: float) -> Delivery:
-        delivery, self._delivery = self._delivery, Delivery()
+    def _next_delivery(self, now: float) -> CommitBatch:
+        delivery, self._delivery = self._delivery, CommitBatch()
         self._history.append((now, self._finished))
         while now - self._history[0][0] > _RATE_SPAN:
             self._history.popleft()
@@ -286,13 +287,13 @@ class Frontier:
         delivery.wants_claims = not self._closing
         return delivery
 
-    def _accept(self, receipt: Receipt) -> None:
+    def _accept(self, receipt: CommitResult) -> None:
         now = monotonic()
-        record, self.tally = receipt.record, receipt.tally
-        if record.terms != self._record.terms:
-            self._record, self.policy = record, policy_of(self._crawl, record)
-        if record.private_site or self.guard.private_site is None:
-            self.guard.private_site = record.private_site
+        info, self.counts = receipt.info, receipt.counts
+        if info.terms != self._record.terms:
+            self._record, self.policy = info, load_policy(self._crawl, info)
+        if info.private_site or self.guard.private_site is None:
+            self.guard.private_site = info.private_site
         for notice in receipt.notices:
             logger.info("%s", notice, extra={"notice": True})
         for origin, host in list(self._hosts.items()):
@@ -309,12 +310,12 @@ class Frontier:
         self._done = receipt.done and not self._delivery.requests
         if error := outages.reason_to_give_up(self._hosts.values(), now, self._patience):
             self.fail(error)
-        if record.pause_asked:
+        if info.pause_asked:
             self.stop("paused")
         if self._done or any(host.next_at(now) < math.inf for host in self._ready):
             self._wake_if_starved()
 
-    def _take_on(self, host: Host, grant: Grant, now: float) -> None:
+    def _take_on(self, host: Host, grant: HostLease, now: float) -> None:
         if grant.robots is not None:
             host.learn_robots(RobotsRules(grant.robots, self.agent), now, grant.robots_age)
         self.tune(host)
@@ -323,7 +324,7 @@ class Frontier:
             host.pace.wait_until(now + grant.wait)
         host.pace.slots = grant.slots
         host.has_more = grant.has_more
-        host.probes.first_page, host.cookie_url = grant.good_url, grant.cookie_url
+        host.probes.first_page, host.cookie_url = grant.probe_url, grant.cookie_url
         host.session_url = grant.session_url
         host.add(grant.claims)
         self._ready[host] = None

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sitespider import limits
-from sitespider.frontier.messages import HostReport, OwnRequest, Visit
-from sitespider.frontier.pace import Pace
-from sitespider.frontier.probes import Probes
+from sitespider.frontier.health import Probes
+from sitespider.frontier.throttle import Throttle
+from sitespider.ipc.messages import FetchResult, HostReport, UserRequest
 from sitespider.items import Reason
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.scope import Site
@@ -41,13 +41,13 @@ class Task:
     # The request as a subclass made it, and whether any code of a subclass is to read the answer.
     own_request: object = None
     has_output: bool = False
-    visit: Visit | None = None
-    requests: list[OwnRequest] = field(default_factory=list)
+    visit: FetchResult | None = None
+    requests: list[UserRequest] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Trouble:
+class TransientFailure:
     reason: Reason
     status: int | None = None
     retry_after: float | None = None
@@ -61,7 +61,7 @@ class Host:
         self.origin = origin
         self.site = site
         self.own = False
-        self.pace = Pace()
+        self.pace = Throttle()
         self.held = 0
         self.active = 0
         self.has_more = False
@@ -79,7 +79,7 @@ class Host:
         # Set when no more requests will be sent: each task ends with this instead.
         self.refusal: FetchError | None = None
         self.down_since: float | None = None
-        self.trouble: Trouble | None = None
+        self.trouble: TransientFailure | None = None
         self._queue: deque[Task] = deque()
         self._retries: list[tuple[float, int, Task]] = []
         self._new_robots: str | None = None
@@ -198,7 +198,7 @@ class Host:
         self._failing_since = math.inf
         self.down_since = None
 
-    def failed(self, task: Task, trouble: Trouble, retries: int, now: float) -> bool:
+    def failed(self, task: Task, trouble: TransientFailure, retries: int, now: float) -> bool:
         """Take note of trouble, and say whether to try the task again."""
         self.trouble = trouble
         self._streak += 1
@@ -225,7 +225,7 @@ class Host:
         self._streak = max(self._streak, _STREAK)
         self.pace.wait_until(now + min(_FIRST_WAIT + (now - self.down_since) / 4, 10))
 
-    def _retries_for(self, trouble: Trouble, retries: int) -> int:
+    def _retries_for(self, trouble: TransientFailure, retries: int) -> int:
         if trouble.reason in ("timeout", "tls"):
             return min(retries, int(self.is_watched))
         # Giving up on a further host before its first page would lose that part of the site.

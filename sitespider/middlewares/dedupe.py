@@ -7,14 +7,15 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http.request import NO_CALLBACK
 
-from sitespider import limits, meta
+from sitespider import limits
 from sitespider.frontier.host import Task
+from sitespider.integration import meta
+from sitespider.integration.run import frontier_of
 from sitespider.items import FETCHED
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
 from sitespider.policy.urls import absolute, origin_of
 from sitespider.policy.verdicts import NotSentError
-from sitespider.spiders.run import frontier_of
 
 
 class DedupeAndAssetFilterMiddleware:

@@ -9,11 +9,11 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
-from sitespider import meta
+from sitespider.integration import meta
+from sitespider.integration.run import frontier_of
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.folder import file_for, url_for
 from sitespider.policy.urls import absolute
-from sitespider.spiders.run import frontier_of
 
 _INDEXES = ("index.html", "index.htm")
 

@@ -13,9 +13,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, NotConfigured
 from scrapy.http import Response
 
-from sitespider import meta
 from sitespider.errors import CrawlError
 from sitespider.frontier.host import Host, Task
+from sitespider.integration import meta
+from sitespider.integration.run import frontier_of
 from sitespider.middlewares.login import LoginMiddleware
 from sitespider.middlewares.navigator import target_of
 from sitespider.middlewares.reference import (
@@ -31,7 +32,6 @@ from sitespider.policy import logout
 from sitespider.policy.admission import Role
 from sitespider.policy.tokens import redact
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS, is_passing_trouble
-from sitespider.spiders.run import frontier_of
 
 logger = logging.getLogger("sitespider")
 

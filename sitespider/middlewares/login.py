@@ -9,8 +9,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, NotConfigured
 from scrapy.http import Response
 
-from sitespider import meta
 from sitespider.errors import CrawlError, StartError
+from sitespider.integration import meta
+from sitespider.integration.responses import header
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.middlewares.navigator import Navigator, target_of
 from sitespider.parse.barriers import CHALLENGE, barrier_in, is_login_url
 from sitespider.parse.cookies import why_too_large
@@ -21,8 +23,6 @@ from sitespider.policy import logout
 from sitespider.policy.tokens import redact
 from sitespider.policy.urls import origin_of, read_login_url
 from sitespider.policy.verdicts import FetchError
-from sitespider.spiders.reading import header
-from sitespider.spiders.run import frontier_of, run_of
 
 _USE_COOKIES = "log in with a browser, and pass its cookies instead"
 _REFUSAL = re.compile(

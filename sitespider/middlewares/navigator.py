@@ -10,11 +10,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitespider import meta
+from sitespider.integration import meta
+from sitespider.integration.responses import redirect_target
+from sitespider.integration.run import frontier_of
+from sitespider.integration.settings import SLOT
 from sitespider.policy.urls import InvalidUrlError, origin_of
-from sitespider.spiders.reading import redirect_target
-from sitespider.spiders.run import frontier_of
-from sitespider.spiders.wiring import SLOT
 
 _MOST_REDIRECTS = 10
 _FLAGS = ("verbatim_url", "dont_redirect", "dont_retry", "dont_cache", meta.NAVIGATION)

@@ -10,12 +10,12 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitespider import meta
 from sitespider.frontier.host import Task
+from sitespider.integration import meta
+from sitespider.integration.responses import SETS_A_COOKIE, redirect_target
+from sitespider.integration.run import frontier_of
 from sitespider.policy.urls import InvalidUrlError
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS, REDIRECTS, FetchError
-from sitespider.spiders.reading import SETS_A_COOKIE, redirect_target
-from sitespider.spiders.run import frontier_of
 
 _MOST_DETOURS = 4
 

@@ -12,14 +12,14 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
+from sitespider.frontier.health import probe_url
 from sitespider.frontier.host import Task
-from sitespider.frontier.probes import probe_url
+from sitespider.integration.responses import header
+from sitespider.integration.run import frontier_of
 from sitespider.middlewares.navigator import Navigator, target_of
 from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, barrier_in, is_login_url, text_digest
 from sitespider.policy import logout, verdicts
 from sitespider.policy.urls import origin_of
-from sitespider.spiders.reading import header
-from sitespider.spiders.run import frontier_of
 from sitespider.store.graph import ReferencePage
 
 _MOST_REMEMBERED = 1000

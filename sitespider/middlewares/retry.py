@@ -10,12 +10,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitespider import meta
-from sitespider.frontier.host import Task, Trouble
+from sitespider.frontier.host import Task, TransientFailure
+from sitespider.integration import meta
+from sitespider.integration.responses import header, redirect_target
+from sitespider.integration.run import frontier_of
 from sitespider.policy import verdicts
 from sitespider.policy.urls import InvalidUrlError
-from sitespider.spiders.reading import header, redirect_target
-from sitespider.spiders.run import frontier_of
 
 
 class RetryMiddleware:
@@ -42,7 +42,7 @@ class RetryMiddleware:
             reason = verdicts.fault_in(status, response.headers.__contains__) or "http-error"
             if reason != "blocked":  # A bot challenge gives the same answer every time.
                 wait = verdicts.retry_after(header(response, b"Retry-After"))
-                return self._retry(request, Trouble(reason, status, wait)) or response
+                return self._retry(request, TransientFailure(reason, status, wait)) or response
         if task := request.meta.get(meta.TASK):
             if "cached" not in response.flags:
                 from_cache = task.claim.kind == "probe" and verdicts.is_from_a_cache(
@@ -60,13 +60,13 @@ class RetryMiddleware:
         task: Task | None = request.meta.get(meta.TASK)
         if not isinstance(exception, verdicts.FetchError) or not exception.may_pass:
             return None
-        trouble = Trouble(exception.reason, exception.status, exception.retry_after)
+        trouble = TransientFailure(exception.reason, exception.status, exception.retry_after)
         again = self._retry(request, trouble)
         if task and not again and isinstance(exception, verdicts.RobotsError):
             task.host.refusal = exception
         return again
 
-    def _retry(self, request: Request, trouble: Trouble) -> Request | None:
+    def _retry(self, request: Request, trouble: TransientFailure) -> Request | None:
         retries = self._retries_for(request)
         tries = request.meta.get("retry_times", 0)
         if task := request.meta.get(meta.TASK):

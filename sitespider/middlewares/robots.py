@@ -9,14 +9,15 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitespider import limits, meta
+from sitespider import limits
 from sitespider.frontier.host import Host, Task
+from sitespider.integration import meta
+from sitespider.integration.responses import header, redirect_target
+from sitespider.integration.run import frontier_of
 from sitespider.items import Reason
 from sitespider.policy.robots import RobotsRules, robots_text
 from sitespider.policy.urls import InvalidUrlError, absolute, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError, RobotsError, retry_after
-from sitespider.spiders.reading import header, redirect_target
-from sitespider.spiders.run import frontier_of
 
 # RFC 9309 asks for at least five, and lets a file beyond them count as missing.
 _REDIRECTS = 10

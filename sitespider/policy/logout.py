@@ -7,18 +7,18 @@ from sitespider.policy.urls import origin_of
 from sitespider.policy.verbs import words_of
 
 # In lower case, and matched with or without accents.
-_PHRASE = (
+_MACRO = (
     r"(log ?(out|off)|sign ?out|abmelden|ausloggen|(se )?d[eé]conne(cter|xion)|cerrar sesi[oó]n"
     r"|salir|desconectar|sair|terminar sess[aã]o|esci|disconnetti|uitloggen|afmelden"
     r"|wyloguj( si[eę])?|logga ut|выход|вы[йи]ти|退出(登录)?|注销|登出|ログアウト)"
 )
 _SIGN_OFF = r"sign ?off"
 # With an icon's name before it, or the user's or the site's after it.
-_TEXT = re.compile(rf"(\w+ )?{_PHRASE}|{_PHRASE} (\w+|(of|from|as)( \w+){{1,4}})|{_SIGN_OFF}")
+_TEXT = re.compile(rf"(\w+ )?{_MACRO}|{_MACRO} (\w+|(of|from|as)( \w+){{1,4}})|{_SIGN_OFF}")
 _WHOSE = r"(do|wp|user|account|session|auth|member|customer|admin|action|confirm|special)"
-_URL_PART = re.compile(rf"({_WHOSE} ?)*{_PHRASE}( ?{_WHOSE})?|{_SIGN_OFF}")
+_URL_PART = re.compile(rf"({_WHOSE} ?)*{_MACRO}( ?{_WHOSE})?|{_SIGN_OFF}")
 _IN_MARKUP = re.compile(
-    rf"""(href|action|url)=["']?[^"'<>\s]{{0,200}}?(log|sign)[_-]?out\b|>\s*{_PHRASE}\s*[<(]"""
+    rf"""(href|action|url)=["']?[^"'<>\s]{{0,200}}?(log|sign)[_-]?out\b|>\s*{_MACRO}\s*[<(]"""
 )
 
 

@@ -19,7 +19,7 @@ _SHOWS_NOTHING = re.compile(
 )
 _NAMES_A_PICTURE = re.compile(r"[?&](id|url|src|im(g|age)|file|path)=", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
-_PHRASE = 4
+_MACRO = 4
 # Filter names in a new order make a few new phrases, and a clock a few new numbers.
 _NEW_PHRASES = 16
 _NEW_NUMBERS = 8
@@ -78,7 +78,7 @@ class Novelty:
             numbers.update(filterfalse(str.isalpha, tokens))
             words = list(filter(str.isalpha, tokens))
             new_words += self._learn(words)
-            new_phrases += self._learn(zip(*(words[n:] for n in range(_PHRASE)), strict=False))
+            new_phrases += self._learn(zip(*(words[n:] for n in range(_MACRO)), strict=False))
             if new_phrases >= _ENOUGH_PHRASES:
                 break
         least_words = _NEW_WORDS_IN_A_VARIANT if is_variant else 1

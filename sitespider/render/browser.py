@@ -12,8 +12,8 @@ from playwright.async_api import Error, Playwright, async_playwright
 from sitespider.errors import CrawlError
 from sitespider.render import CHROMIUM
 from sitespider.render.devtools import DevTools, TabLostError
-from sitespider.render.errands import Errands
 from sitespider.render.messages import Outcome
+from sitespider.render.subrequests import Errands
 from sitespider.render.tab import Tab
 
 logger = logging.getLogger("sitespider")

@@ -8,20 +8,20 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import HtmlResponse, Response
 
-from sitespider import meta
 from sitespider.errors import CrawlError
 from sitespider.frontier.host import Host, Task
+from sitespider.integration import meta
+from sitespider.integration.responses import header
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.parse.barriers import LOGIN_PAGE, is_login_url
 from sitespider.parse.document import Document
 from sitespider.parse.mime import HTML_TYPES, media_type
 from sitespider.policy import urls
 from sitespider.render import CHROMIUM, TABS, dom
 from sitespider.render.browser import Browser
-from sitespider.render.errands import Errands
+from sitespider.render.fetcher import Relay
 from sitespider.render.messages import Outcome
-from sitespider.render.relay import Relay
-from sitespider.spiders.reading import header
-from sitespider.spiders.run import frontier_of, run_of
+from sitespider.render.subrequests import Errands
 
 _MOST_RELOADS = 2
 # In virtual seconds. A page that stays longer is meant to be seen.

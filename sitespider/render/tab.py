@@ -12,8 +12,8 @@ from importlib.resources import files
 from typing import Any, Self
 
 from sitespider.render.devtools import Message, TabLostError, Target
-from sitespider.render.errands import Errands
 from sitespider.render.messages import Answer, Ask, Outcome
+from sitespider.render.subrequests import Errands
 
 _PREPARE = files(__package__).joinpath("prepare.js").read_text()
 _SNAPSHOT = files(__package__).joinpath("snapshot.js").read_text()
@@ -125,13 +125,13 @@ class Tab:
         await self._read(errands)
 
     async def _let_time_pass(
-        self, spell: int, policy: str = "pauseIfNetworkFetchesPending"
+        self, render_sql: int, policy: str = "pauseIfNetworkFetchesPending"
     ) -> None:
         self._spell_over.clear()
         await self._send(
             "Emulation.setVirtualTimePolicy",
             policy=policy,
-            budget=spell,
+            budget=render_sql,
             # Or a page that is never idle would stop the clock.
             maxVirtualTimeTaskStarvationCount=5000,
         )

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.urls import without_tracking
-from sitespider.reports.indexes import Derived
-from sitespider.reports.inventory import own
-from sitespider.reports.listing import Entry, Several
-from sitespider.reports.report import Report, View
+from sitespider.reports.builtin.inventory import own
+from sitespider.reports.core.derived_tables import Derived
+from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.report import Report, View
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 
@@ -73,7 +73,7 @@ DUPLICATES = Report(
 
 
 def _title_problems(crawl: Crawl) -> Iterator[Row]:
-    is_folder = crawl.record().source == "folder"
+    is_folder = crawl.info().source == "folder"
     # A page that is not to be indexed under its own URL competes with no other.
     names = "coalesce(canonical, url)" + ", canonical || 'index.html'" * is_folder
     competes = f"CASE WHEN noindex = 0 AND url IN ({names}) THEN 1 ELSE 0 END"

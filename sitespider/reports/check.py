@@ -14,14 +14,14 @@ from sitespider.policy.admission import Role
 from sitespider.policy.folder import DEFAULT_BASE, file_for
 from sitespider.policy.urls import looks_like_asset
 from sitespider.reports.audit import IS_PAGE
-from sitespider.reports.chains import chain_from, leading_to
-from sitespider.reports.faults import LOST_FRAGMENTS, count_pages_with
-from sitespider.reports.indexes import HOLDERS, HOLDING
-from sitespider.reports.links import id_list, links_on
-from sitespider.reports.listing import Entry, Listing
-from sitespider.reports.sources import by_line
+from sitespider.reports.builtin.broken import LOST_FRAGMENTS, count_pages_with
+from sitespider.reports.builtin.links import id_list, links_on
+from sitespider.reports.core.derived_tables import HOLDERS, HOLDING
+from sitespider.reports.core.listing import Entry, Listing
+from sitespider.reports.queries.redirects import chain_from, leading_to
+from sitespider.reports.queries.stored_pages import by_line
 from sitespider.store.crawl import Crawl
-from sitespider.store.terms import policy_of
+from sitespider.store.policy import load_policy
 
 KINDS = ("broken", "fragments", "unverified", "redirects")
 _PROBLEMS = {
@@ -69,7 +69,7 @@ class Check:
     ) -> None:
         LOST_FRAGMENTS.refresh(crawl)
         self._crawl = crawl
-        self._policy = policy_of(crawl, crawl.record())
+        self._policy = load_policy(crawl, crawl.info())
         self._fail_on = fail_on
         self._is_ignored = is_ignored
         self._cloaked = cloaked
@@ -93,7 +93,7 @@ class Check:
             f"SELECT url, reason FROM url_rows WHERE internal = 1 AND role >= {Role.SUSPECT}"
             " AND signs = 0 AND (result = 'unverified' OR reason = 'robots')"
         )
-        actions = self._crawl.tally().of("skipped", reason="action", internal=True)
+        actions = self._crawl.counts().of("skipped", reason="action", internal=True)
         return read, actions // _ACTIONS_A_PAGE + sum(
             not (self._is_ignored(url) or looks_like_asset(url) or (why == "robots" and "?" in url))
             for url, why in closed

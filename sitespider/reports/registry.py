@@ -1,18 +1,20 @@
 """Every report, by name."""
 
 from sitespider.errors import UsageError, suggest
-from sitespider.reports import audit, chains, faults, inventory, links
-from sitespider.reports.report import Report
+from sitespider.reports import audit
+from sitespider.reports.builtin import broken, inventory, links
+from sitespider.reports.core.report import Report
+from sitespider.reports.queries import redirects
 from sitespider.reports.suspicious import suspicious_report
 
 REPORTS = {
     report.name: report
     for report in (
-        faults.BROKEN,
-        faults.FRAGMENTS,
-        faults.UNVERIFIED,
+        broken.BROKEN,
+        broken.FRAGMENTS,
+        broken.UNVERIFIED,
         suspicious_report(),
-        chains.REDIRECTS,
+        redirects.REDIRECTS,
         audit.ORPHANS,
         audit.DUPLICATES,
         audit.TITLES,
@@ -23,7 +25,7 @@ REPORTS = {
         inventory.DOMAINS,
         inventory.IMAGES,
         inventory.SKIPPED,
-        chains.LISTED,
+        redirects.LISTED,
     )
 }
 

@@ -16,22 +16,22 @@ from scrapy.spiders import CrawlSpider, Rule
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from sitespider import limits, meta
+from sitespider import limits
 from sitespider.errors import CrawlError
-from sitespider.frontier import pages
 from sitespider.frontier.frontier import Frontier
 from sitespider.frontier.host import Task
-from sitespider.frontier.messages import Visit
+from sitespider.integration import meta, responses, serialize
+from sitespider.integration.arguments import gather_options
+from sitespider.integration.run import Run
+from sitespider.integration.settings import SLOT, has_listeners, has_own_components, quieten, wire
+from sitespider.ipc import results
+from sitespider.ipc.messages import FetchResult
 from sitespider.linkextractors import SiteLinkExtractor
 from sitespider.options import OPTIONS
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError
-from sitespider.spiders import reading, stored
-from sitespider.spiders.arguments import gather_options
-from sitespider.spiders.run import Run
-from sitespider.spiders.wiring import SLOT, has_listeners, has_own_components, quieten, wire
 
 
 class SiteSpider(CrawlSpider):
@@ -63,7 +63,7 @@ class SiteSpider(CrawlSpider):
             getattr(type(self), hook) is not getattr(SiteSpider, hook)
             for hook in ("parse_page", "parse_start_url")
         )
-        self.codec = stored.RequestCodec(self)
+        self.codec = serialize.RequestCodec(self)
         self.state = {}
 
     @classmethod
@@ -89,8 +89,8 @@ class SiteSpider(CrawlSpider):
         arguments, self._arguments = self._arguments, {}
         job = self.crawl_run.open(*gather_options(self, arguments, self.settings))
         vars(self).update({k: v for k, v in arguments.items() if k not in OPTIONS})
-        vars(self).update(job.options.kept, start_url=job.crawl.record().start_url)
-        self.state = stored.loads(job.crawl.spider_state() or "{}")
+        vars(self).update(job.options.kept, start_url=job.crawl.info().start_url)
+        self.state = serialize.loads(job.crawl.spider_state() or "{}")
         if self.crawl_run.frontier:
             self._frontier = self.crawl_run.frontier
         self._sends_referer = self.settings.getbool("REFERER_ENABLED")
@@ -130,7 +130,7 @@ class SiteSpider(CrawlSpider):
             headers[b"Referer"] = claim.found_on.encode()
         # A subclass's callbacks and rules need the page itself, changed or not.
         if claim.before and self._follows_all and not self._is_extended:
-            name, _, value = claim.before.conditions.encode("latin-1").partition(b": ")
+            name, _, value = claim.before.validator.encode("latin-1").partition(b": ")
             headers[name] = value
         return Request(
             claim.url,
@@ -143,10 +143,10 @@ class SiteSpider(CrawlSpider):
     async def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
         self.crawler.stats.inc_value("response_received_count")
         task: Task = response.meta[meta.TASK]
-        visit = self._begin_reading(task, reading.visit_of(task.claim, response))
-        reading.read_body(visit, response)
+        visit = self._begin_reading(task, responses.visit_of(task.claim, response))
+        responses.read_body(visit, response)
         if self._has_own_code:
-            pages.parse(visit)
+            results.parse(visit)
         is_page = bool(visit.page and task.claim.internal) and visit.row.content_type in HTML_TYPES
         if visit.page and is_page and not self._follows_all:
             links = visit.page.links()
@@ -166,7 +166,7 @@ class SiteSpider(CrawlSpider):
         assert failure.value
         if not isinstance(failure.value, FetchError | IgnoreRequest):
             self.crawl_run.failed_requests += 1
-        visit = self._begin_reading(task, reading.failed_visit(task.claim, failure.value))
+        visit = self._begin_reading(task, responses.failed_visit(task.claim, failure.value))
         own = cast(Request | None, task.own_request)
         task.has_output = own is not None
         if task.claim.kind == "row":
@@ -176,7 +176,7 @@ class SiteSpider(CrawlSpider):
             async for output in _outputs_of(own.errback(failure)):
                 yield output
 
-    def _begin_reading(self, task: Task, visit: Visit) -> Visit:
+    def _begin_reading(self, task: Task, visit: FetchResult) -> FetchResult:
         frontier, scrape = self._frontier, asyncio.current_task()
         assert scrape
         frontier.begin_reading(task, visit)
@@ -184,7 +184,9 @@ class SiteSpider(CrawlSpider):
         scrape.add_done_callback(lambda _: None if scrape.cancelled() else frontier.finish(task))
         return visit
 
-    def _own_results(self, task: Task, visit: Visit, response: Response, is_page: bool) -> Any:
+    def _own_results(
+        self, task: Task, visit: FetchResult, response: Response, is_page: bool
+    ) -> Any:
         """What a subclass's callbacks return, calling each only when the last is used up."""
         own = cast(Request | None, task.own_request)
         if own:
@@ -200,7 +202,7 @@ class SiteSpider(CrawlSpider):
                     response, self.parse_start_url if is_start else None, {}
                 )
 
-    def _answer(self, own: Request, visit: Visit, response: Response) -> Any:
+    def _answer(self, own: Request, visit: FetchResult, response: Response) -> Any:
         """Give a subclass's request its response, as Scrapy's stock middlewares would."""
         handled = own.meta.get("handle_httpstatus_all") or response.status in (
             *own.meta.get("handle_httpstatus_list", getattr(self, "handle_httpstatus_list", ())),

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sitespider.errors import CrawlError, UsageError, suggest
 from sitespider.store import schema
+from sitespider.store.catalog_backends import Folder, Server
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Database
 from sitespider.store.locations import PostgresUrl, connect, without_password
-from sitespider.store.shelves import Folder, Server
 
 
 def load(db: Database) -> Crawl | None:
@@ -62,17 +62,13 @@ class Catalog:
 
     def earlier(self, crawl: Crawl) -> Crawl | None:
         """The last finished crawl of the same site before this one, here or beside it."""
-        record = crawl.record()
+        info = crawl.info()
         beside = Catalog.around(crawl.db.location).locations()
         found = []
         for location in dict.fromkeys([*self.locations(), *beside]):
             with suppress(CrawlError), closing(self._open_at(location)) as other:
-                theirs = other.record()
-                if (
-                    theirs.started_at < record.started_at
-                    and record.is_like(theirs)
-                    and other.is_over()
-                ):
+                theirs = other.info()
+                if theirs.started_at < info.started_at and info.is_like(theirs) and other.is_over():
                     found.append((not other.has_tasks(), theirs.started_at, location))
         return self._open_at(max(found)[2]) if found else None
 

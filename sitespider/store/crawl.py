@@ -16,7 +16,7 @@ Source = Literal["url", "list", "folder"]
 
 
 @dataclass(frozen=True)
-class Record:
+class CrawlInfo:
     """The crawl's own row."""
 
     start_url: str
@@ -39,7 +39,7 @@ class Record:
     def options(self) -> Options:
         return DEFAULTS.updated(json.loads(self.options_json))
 
-    def is_like(self, other: "Record") -> bool:
+    def is_like(self, other: "CrawlInfo") -> bool:
         """Whether both are crawls of one site."""
         if (self.source, self.options.folder) != (other.source, other.options.folder):
             return False
@@ -56,7 +56,7 @@ class Record:
         return list(json.loads(self.secrets_json))
 
 
-class Tally(Counter[tuple[bool, str, str]]):
+class Counts(Counter[tuple[bool, str, str]]):
     """Numbers of rows, by (internal, result, reason)."""
 
     def of(self, *results: str, reason: str | None = None, internal: bool | None = None) -> int:
@@ -100,7 +100,7 @@ class Crawl:
             *(start_url, source, json.dumps(options.kept), json.dumps(options.secrets), now, now),
         )
 
-    def record(self) -> Record:
+    def info(self) -> CrawlInfo:
         row = self.db.row(
             "SELECT start_url, site_url, source, options, secrets, private_site, started_at,"
             " updated_at, elapsed, pause_asked, problem, has_session, start_noindex,"
@@ -108,15 +108,15 @@ class Crawl:
         )
         assert row
         private_site = None if row[5] is None else bool(row[5])
-        return Record(*row[:5], private_site, *row[6:])  # type: ignore[call-arg]
+        return CrawlInfo(*row[:5], private_site, *row[6:])  # type: ignore[call-arg]
 
     def update(self, **columns: object) -> None:
         values = [int(value) if isinstance(value, bool) else value for value in columns.values()]
         self.db.run(f"UPDATE crawl SET {', '.join(f'{name} = ?' for name in columns)}", *values)
 
-    def tally(self) -> Tally:
-        rows = self.db.fetch("internal, result, reason, count", "tallies WHERE count > 0")
-        return Tally({(bool(internal), result, why): n for internal, result, why, n in rows})
+    def counts(self) -> Counts:
+        rows = self.db.fetch("internal, result, reason, count", "counts WHERE count > 0")
+        return Counts({(bool(internal), result, why): n for internal, result, why, n in rows})
 
     def has_tasks(self, *, counted: bool | None = None) -> bool:
         """Whether anything is left to fetch or, with `counted`, anything of that sort."""
@@ -129,12 +129,12 @@ class Crawl:
 
     def reached(self, max_pages: int | None) -> bool:
         """Whether this limit leaves nothing to do."""
-        if max_pages is None or self.tally().pages < max_pages:
+        if max_pages is None or self.counts().pages < max_pages:
             return False
         return not self.has_tasks(counted=False)
 
     def is_over(self) -> bool:
-        return not self.has_tasks() or self.reached(self.record().options.max_pages)
+        return not self.has_tasks() or self.reached(self.info().options.max_pages)
 
     def rows(self) -> Iterator[UrlRow]:
         for values in self.db.rows(f"SELECT {', '.join(ROW_FIELDS)} FROM urls"):

@@ -15,7 +15,7 @@ from sitespider.errors import CrawlError
 
 Row = Sequence[Any]
 
-_PHRASE = re.compile(r"\{([a-z_]+)((?::[^{}:]+)*)\}")
+_MACRO = re.compile(r"\{([a-z_]+)((?::[^{}:]+)*)\}")
 
 
 class ConnectionLostError(CrawlError):
@@ -50,7 +50,7 @@ def id_batch(ids: Sequence[int] | set[int]) -> Batch:
 
 
 class Database(ABC):
-    phrases: ClassVar[dict[str, str]]
+    macros: ClassVar[dict[str, str]]
     # How to open it again, and how to name it to people.
     location: str
     name: str
@@ -121,5 +121,5 @@ class Database(ABC):
 
     @classmethod
     @lru_cache(512)
-    def spell(cls, sql: str) -> str:
-        return _PHRASE.sub(lambda m: cls.phrases[m[1]].format(*m[2].split(":")[1:]), sql)
+    def render_sql(cls, sql: str) -> str:
+        return _MACRO.sub(lambda m: cls.macros[m[1]].format(*m[2].split(":")[1:]), sql)

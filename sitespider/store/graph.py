@@ -12,7 +12,7 @@ from sitespider.items import PAGE_KINDS, Reason, Result
 from sitespider.parse.page import Page
 from sitespider.policy.patterns import Pattern
 from sitespider.store import schema
-from sitespider.store.crawl import Tally
+from sitespider.store.crawl import Counts
 from sitespider.store.database import Batch, Database, Row, id_batch, names_in
 
 
@@ -27,7 +27,7 @@ class Node:
     reason: Reason | None
     role: int
     depth: int | None = None
-    aside: int = 0
+    non_clicks: int = 0
     hops: int = 0
     found_on: int | None = None
     pattern: str | None = None
@@ -45,7 +45,7 @@ class Node:
 
 
 _NODE = (
-    "id int, url text, internal int, result text, reason text, role int, depth int, aside int,"
+    "id int, url text, internal int, result text, reason text, role int, depth int, non_clicks int,"
     " hops int, found_on int, pattern text, signs int, deferred int, in_sitemap int, looped int,"
     " redirect_to int, action text, note text"
 )
@@ -68,13 +68,13 @@ class Answer(NamedTuple):
     nofollow: int | None = None
     digest: str | None = None
     names_fragment: int | None = None
-    conditions: str | None = None
+    validator: str | None = None
 
 
 _ANSWER = (
     "id int, status int, content_type text, size int, elapsed_ms int, fetched_at text, title text,"
     " description text, canonical text, noindex int, nofollow int, digest text,"
-    " names_fragment int, conditions text"
+    " names_fragment int, validator text"
 )
 
 
@@ -151,12 +151,12 @@ class GraphStore:
     def save_answers(self, answers: Sequence[Answer]) -> None:
         self._db.run(_UPDATE_ANSWERS, batch=Batch(_ANSWER, answers))
 
-    def add_to_tally(self, changes: Tally) -> None:
+    def add_to_counts(self, changes: Counts) -> None:
         rows = [(int(inside), result, why, n) for (inside, result, why), n in changes.items() if n]
         self._db.run(
-            "INSERT INTO tallies SELECT * FROM batch WHERE true"
+            "INSERT INTO counts SELECT * FROM batch WHERE true"
             " ON CONFLICT (internal, result, reason)"
-            " DO UPDATE SET count = tallies.count + excluded.count",
+            " DO UPDATE SET count = counts.count + excluded.count",
             batch=Batch("internal int, result text, reason text, count int", rows),
         )
 
@@ -230,16 +230,18 @@ class GraphStore:
             schema.drop_indexes(self._db)
 
     def farther_targets(self, sources: Collection[Node]) -> list[Row]:
-        """(source, target, aside) for their links that are a better way than the known one."""
-        aside = f"CASE WHEN l.kind IN ({CLICKED_KINDS}) THEN batch.aside ELSE 1 END"
-        rows = [(node.id, node.depth, node.aside) for node in sources if node.depth is not None]
+        """(source, target, non_clicks) for their links that are a better way than the known one."""
+        non_clicks = f"CASE WHEN l.kind IN ({CLICKED_KINDS}) THEN batch.non_clicks ELSE 1 END"
+        rows = [
+            (node.id, node.depth, node.non_clicks) for node in sources if node.depth is not None
+        ]
         return self._db.fetch(
-            f"batch.id, t.id, {aside}",
+            f"batch.id, t.id, {non_clicks}",
             "batch CROSS JOIN pages p CROSS JOIN {ids_in:p.links} e"
             " CROSS JOIN link_rows l CROSS JOIN url_rows t"
             " WHERE p.row_id = batch.id AND l.id = e.value AND t.id = l.target"
-            f" AND (t.depth IS NULL OR ({aside}, batch.depth + 1) < (t.aside, t.depth))",
-            batch=Batch("id int, depth int, aside int", rows),
+            f" AND (t.depth IS NULL OR ({non_clicks}, batch.depth + 1) < (t.non_clicks, t.depth))",
+            batch=Batch("id int, depth int, non_clicks int", rows),
         )
 
     def endless_redirects(self, ids: Collection[int]) -> list[int]:

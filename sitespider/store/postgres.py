@@ -40,7 +40,7 @@ _ADVICE = {
 
 
 class PostgresDatabase(Database):
-    phrases: ClassVar = dialect.PHRASES
+    macros: ClassVar = dialect.MACROS
 
     def __init__(self, url: PostgresUrl) -> None:
         self.location, self.name = url.whole, url.shown
@@ -165,9 +165,9 @@ class PostgresDatabase(Database):
     ) -> tuple[str, list[object]]:
         values = [v.replace("\0", "\ufffd") if isinstance(v, str) else v for v in parameters]
         if batch is None:
-            return dialect.numbered(self.spell(sql)), values
+            return dialect.numbered(self.render_sql(sql)), values
         table, arguments = dialect.batch_table(batch)
-        return dialect.numbered(f"WITH {table} {self.spell(sql)}"), [*arguments, *values]
+        return dialect.numbered(f"WITH {table} {self.render_sql(sql)}"), [*arguments, *values]
 
     def _execute(self, statement: str, values: list[object]) -> list[Row]:
         if self._writing:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from sitespider.policy.admission import Role
 from sitespider.policy.urls import origin_of
 from sitespider.store.database import Batch, Database, id_batch
-from sitespider.store.earlier import Before
+from sitespider.store.previous import PreviousResponse
 
 TaskKind = Literal["row", "sitemap", "robots", "request", "probe"]
 
@@ -23,10 +23,10 @@ class Claim(NamedTuple):
     internal: bool = False
     found_on: str | None = None
     request: str | None = None
-    before: Before | None = None
+    before: PreviousResponse | None = None
 
 
-class Errand(NamedTuple):
+class AuxRequest(NamedTuple):
     """A request with no row. One whose fingerprint has been seen is dropped."""
 
     fingerprint: str | None
@@ -38,7 +38,7 @@ class Errand(NamedTuple):
 
 class StoredHost(NamedTuple):
     ready_at: float = 0
-    good_url: str | None = None
+    probe_url: str | None = None
     cookie_url: str | None = None
     session_url: str | None = None
     robots_at: float | None = None
@@ -63,16 +63,16 @@ class QueueStore:
     def remove(self, ids: Sequence[int]) -> None:
         self._db.run("DELETE FROM tasks WHERE id IN (SELECT id FROM batch)", batch=id_batch(ids))
 
-    def add_errands(self, errands: Sequence[Errand]) -> None:
+    def add_aux_requests(self, errands: Sequence[AuxRequest]) -> None:
         if not errands:
             return
-        last = self._db.value("SELECT max(id) FROM errands") or 0
+        last = self._db.value("SELECT max(id) FROM aux_requests") or 0
         self._db.run(
-            "INSERT INTO errands (fingerprint, kind, url, depth, request)"
+            "INSERT INTO aux_requests (fingerprint, kind, url, depth, request)"
             " SELECT * FROM batch WHERE true ON CONFLICT DO NOTHING",
             batch=Batch("fingerprint text, kind text, url text, depth int, request text", errands),
         )
-        added = self._db.fetch("id, url, depth", "errands WHERE id > ?", last)
+        added = self._db.fetch("id, url, depth", "aux_requests WHERE id > ?", last)
         self.put([(-errand, 0, origin_of(url), depth or 0) for errand, url, depth in added])
 
     def holders(self, ids: Collection[int]) -> dict[int, int | None]:
@@ -115,7 +115,7 @@ class QueueStore:
                 WHERE worker IS NULL AND counted = ? AND origin = ? ORDER BY rank, id LIMIT ?) AS t
             LEFT JOIN url_rows r ON r.id = t.id
             LEFT JOIN url_rows f ON f.id = r.found_on
-            LEFT JOIN errands e ON e.id = -t.id""",
+            LEFT JOIN aux_requests e ON e.id = -t.id""",
             *lane,
             most,
         )
@@ -127,7 +127,7 @@ class QueueStore:
 
     def hosts(self, origins: Collection[str]) -> dict[str, StoredHost]:
         rows = self._db.fetch(
-            "h.origin, h.ready_at, h.good_url, h.cookie_url, h.session_url, h.robots_at",
+            "h.origin, h.ready_at, h.probe_url, h.cookie_url, h.session_url, h.robots_at",
             "batch CROSS JOIN hosts h WHERE h.origin = batch.origin",
             batch=Batch("origin text", [(origin,) for origin in origins]),
         )
@@ -139,7 +139,7 @@ class QueueStore:
 
     def hosts_with_pages(self) -> list[str]:
         return [
-            origin for (origin,) in self._db.fetch("origin", "hosts WHERE good_url IS NOT NULL")
+            origin for (origin,) in self._db.fetch("origin", "hosts WHERE probe_url IS NOT NULL")
         ]
 
     def save_host(self, origin: str, **columns: object) -> None:
@@ -156,5 +156,5 @@ class QueueStore:
 
     def forget_robots_and_sitemaps(self) -> None:
         done = "kind != 'request' AND -id NOT IN (SELECT id FROM tasks WHERE id < 0)"
-        self._db.run(f"DELETE FROM errands WHERE {done}")
+        self._db.run(f"DELETE FROM aux_requests WHERE {done}")
         self._db.run("UPDATE hosts SET robots = NULL, robots_at = NULL")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS
 from sitespider.store.database import Batch, Database, id_batch
-from sitespider.store.earlier import keeps_body
+from sitespider.store.previous import keeps_body
 
 _NAMING_A_ROW = (("link_rows", "target"), ("url_rows", "redirect_to"), ("url_rows", "found_on"))
 

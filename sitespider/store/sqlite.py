@@ -15,7 +15,7 @@ from typing import ClassVar
 from sitespider.errors import CrawlError, UsageError
 from sitespider.limits import MiB
 from sitespider.store.database import Batch, Database, Row, Term, names_in
-from sitespider.store.sqlite_dialect import PHRASES, word_query
+from sitespider.store.sqlite_dialect import MACROS, word_query
 
 # A batch goes in pieces of these few sizes, so that each statement is compiled once.
 _BATCH_SIZES = (1, 4, 16, 128)
@@ -24,7 +24,7 @@ _LOCK_WAIT = 60
 
 
 class SqliteDatabase(Database):
-    phrases: ClassVar = PHRASES
+    macros: ClassVar = MACROS
 
     def __init__(self, path: Path, *, must_exist: bool = False) -> None:
         self.location = str(path.absolute())
@@ -59,7 +59,7 @@ class SqliteDatabase(Database):
 
     def rows(self, sql: str, *parameters: object) -> Iterator[Row]:
         with self._explained():
-            cursor = self._connection.execute(self.spell(sql), parameters)
+            cursor = self._connection.execute(self.render_sql(sql), parameters)
             while rows := cursor.fetchmany(16):
                 yield from rows
 
@@ -80,7 +80,7 @@ class SqliteDatabase(Database):
         self, sql: str, parameters: tuple[object, ...], batch: Batch | None
     ) -> Iterator[tuple[str, Row]]:
         if batch is None:
-            yield self.spell(sql), parameters
+            yield self.render_sql(sql), parameters
             return
         start, (columns, rows) = 0, batch
         while left := len(rows) - start:
@@ -188,4 +188,4 @@ def _with_batch(sql: str, columns: str, size: int) -> str:
     names = names_in(columns)
     marks = f"({','.join('?' * len(names))})"
     batch = f"batch({','.join(names)}) AS (VALUES {','.join([marks] * size)})"
-    return f"WITH {batch} {SqliteDatabase.spell(sql)}"
+    return f"WITH {batch} {SqliteDatabase.render_sql(sql)}"

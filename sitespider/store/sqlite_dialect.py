@@ -11,7 +11,7 @@ _FEWER_MERGES = (
     " VALUES ('hashsize', 16000000), ('automerge', 16), ('crisismerge', 32)"
 )
 
-PHRASES = {
+MACROS = {
     "id": "INTEGER PRIMARY KEY",
     "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
     "bytes": "BLOB",

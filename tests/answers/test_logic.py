@@ -18,19 +18,19 @@ from sitespider.cli import exporting
 from sitespider.cli.table import wrapped
 from sitespider.errors import UsageError
 from sitespider.parse.urllist import read_url_list
-from sitespider.reports import listing
 from sitespider.reports.audit import DUPLICATES
+from sitespider.reports.builtin.broken import BROKEN
+from sitespider.reports.builtin.links import LINKS
+from sitespider.reports.core import listing
+from sitespider.reports.core.derived_tables import INBOUND
+from sitespider.reports.core.formats import as_csv, as_jsonl
+from sitespider.reports.core.listing import Listing, Several
+from sitespider.reports.core.report import View
 from sitespider.reports.exports import sitemap
-from sitespider.reports.faults import BROKEN
-from sitespider.reports.formats import as_csv, as_jsonl
-from sitespider.reports.indexes import INBOUND
-from sitespider.reports.links import LINKS
-from sitespider.reports.listing import Listing, Several
-from sitespider.reports.overview import SECTIONS
-from sitespider.reports.report import View
-from sitespider.reports.search import search
-from sitespider.reports.summary import sum_up
-from sitespider.reports.suspicious import glance
+from sitespider.reports.lookup.search import search
+from sitespider.reports.status.overview import SECTIONS
+from sitespider.reports.status.summary import sum_up
+from sitespider.reports.suspicious import prescreen
 from sitespider.store.catalog import Catalog
 from sitespider.text import printable
 
@@ -165,7 +165,7 @@ def test_a_section_counts_every_url_in_it_or_below_it(urls):
 
 
 def test_the_summary_looks_for_planted_links_once_if_it_can_keep_them(blog):
-    with patch.object(glance, "high_findings", wraps=glance.high_findings) as look:
+    with patch.object(prescreen, "high_findings", wraps=prescreen.high_findings) as look:
         blog.db.run("PRAGMA query_only = ON")
         unkept = sum_up(blog).planted
         blog.db.run("PRAGMA query_only = OFF")
@@ -183,4 +183,4 @@ def test_a_long_sitemap_is_split_under_an_index(blog, tmp_path, monkeypatch):
     index = etree.parse(tmp_path / "map.xml").iterfind("{*}sitemap/{*}loc")
     assert [place.text for place in index] == [f"{generated.ORIGIN}/{name}" for name in names]
     sizes = [len(etree.parse(tmp_path / name).getroot()) for name in names]
-    assert sizes == [100, 100, blog.tally().of("ok") - 200]
+    assert sizes == [100, 100, blog.counts().of("ok") - 200]

@@ -6,9 +6,9 @@ import pytest
 from lxml import etree
 from warcio.archiveiterator import ArchiveIterator
 
+from sitespider.reports.core.report import View
+from sitespider.reports.lookup.search import search
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.report import View
-from sitespider.reports.search import search
 from tests.support.server import Answer, moved, text
 
 CASINO = "https://casino.example/bonus"

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from sitespider.reports.core.report import View
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.report import View
 from tests.support.server import page
 from tests.support.shell import wait_for
 from tests.support.timing import WITH_A_LOG, press_ctrl_c_twice

@@ -9,7 +9,7 @@ from tests.support.server import Answer, mesh, page
 LONG_AGO = "Mon, 06 Jan 2020 10:00:00 GMT"
 EVERYTHING = (
     "SELECT r.url, status, result, reason, depth, content_type, size, title, description,"
-    " canonical, noindex, digest, conditions, p.anchors, b.body FROM url_rows r"
+    " canonical, noindex, digest, validator, p.anchors, b.body FROM url_rows r"
     " LEFT JOIN pages p ON p.row_id = r.id LEFT JOIN bodies b ON b.row_id = r.id ORDER BY r.url"
 )
 

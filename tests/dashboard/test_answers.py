@@ -12,7 +12,7 @@ from sitespider.dashboard.app import create_app
 from sitespider.dashboard.guard import Guard
 from sitespider.dashboard.shelf import Shelf
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.summary import sum_up
+from sitespider.reports.status.summary import sum_up
 from sitespider.store.catalog import Catalog
 from tests.dashboard.client import Dashboard
 from tests.dashboard.sites import ARTICLES, crawl_twice

@@ -35,7 +35,9 @@ def test_it_listens_on_loopback(local):
 )
 def test_it_answers_only_to_loopback_names(local, host, status):
     for path in ("/", "/api/crawls", "/static/base.css"):
-        assert local.get(path, {"Host": host}).status == status
+        # Newer versions of the server refuse a malformed header themselves.
+        allowed = {status, 400} if "@" in host else {status}
+        assert local.get(path, {"Host": host}).status in allowed
 
 
 @pytest.mark.parametrize(

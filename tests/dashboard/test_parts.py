@@ -13,8 +13,8 @@ from sitespider.dashboard.form import Form
 from sitespider.dashboard.patience import Job, Patience
 from sitespider.errors import UsageError
 from sitespider.options import OPTIONS
-from sitespider.reports.indexes import on_progress
-from sitespider.reports.overview import Section
+from sitespider.reports.core.derived_tables import on_progress
+from sitespider.reports.status.overview import Section
 from sitespider.text import printable
 from tests.support.shell import wait_for
 

@@ -175,9 +175,9 @@ def test_a_claimed_url_that_proves_to_act_is_withdrawn_but_an_answer_in_flight_i
         )
         warning = "<a href=x data-confirm>Go</a><a href=http://[ data-confirm>Add to cart</a>"
         assert ledger.exchange(delivery_of([(first, warning)])).withdrawn == {second.id}
-        assert crawl.tally().of("skipped", reason="action") == 1
+        assert crawl.counts().of("skipped", reason="action") == 1
         ledger.exchange(delivery_of([(second, "")]))
-        assert (crawl.tally().of("ok"), crawl.tally().of("skipped")) == (3, 0)
+        assert (crawl.counts().of("ok"), crawl.counts().of("skipped")) == (3, 0)
 
 
 @given(st.text("/?&=;%.:-_ aé删5" + "token", max_size=30))

@@ -33,7 +33,7 @@ def crawl(site, seed=0, **options):
             fetched += [claim.url.removeprefix(SITE) for claim in answered]
         skipped = {row.url for row in stored.rows() if row.result in ("skipped", "pending")}
         assert skipped.isdisjoint(SITE + path for path in fetched)
-        assert not stored.tally().pending
+        assert not stored.counts().pending
         cut = PatternStore(stored.db).cut_counts()
     return set(fetched), {name.removeprefix(SITE): urls for name, urls in cut.items()}
 

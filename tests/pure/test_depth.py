@@ -6,7 +6,7 @@ from collections import deque
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitespider.frontier.messages import Delivery, Visit
+from sitespider.ipc.messages import CommitBatch, FetchResult
 from sitespider.items import UrlRow
 from sitespider.parse.page import Page
 from tests.support.writer import claims_in, new_crawl
@@ -40,11 +40,11 @@ def fewest_clicks(web, max_depth):
 def answer(web, claim):
     leads = web[int(claim.url.rpartition("/")[2])]
     if isinstance(leads, int):
-        return Visit(claim, UrlRow(claim.url, 301, "redirect", redirect_to=url(leads)))
+        return FetchResult(claim, UrlRow(claim.url, 301, "redirect", redirect_to=url(leads)))
     page = Page(claim.url, hrefs=[(str(target), "a", "", "") for target in set(leads)])
     # Were these clicks, they would be short cuts.
     page.hrefs += [(str((target + 1) % SIZE), "link", "", "next") for target in set(leads)]
-    return Visit(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"), page=page)
+    return FetchResult(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"), page=page)
 
 
 @settings(max_examples=80)
@@ -52,16 +52,16 @@ def answer(web, claim):
 def test_depth(web, max_depth, seed):
     pick = random.Random(seed)
     with new_crawl(start_url=url(0), max_depth=max_depth) as (crawl, ledger):
-        held, delivery = [], Delivery()
+        held, delivery = [], CommitBatch()
         while not (receipt := ledger.exchange(delivery)).done:
             held += claims_in(receipt)
             # Mostly the newest first, which is the order that misleads most.
             if pick.random() < 0.3:
                 pick.shuffle(held)
-            delivery = Delivery()
+            delivery = CommitBatch()
             for _ in range(min(len(held), pick.randint(1, 2))):
                 delivery.add(answer(web, held.pop()))
-        assert crawl.tally().total() == len(list(crawl.rows()))
+        assert crawl.counts().total() == len(list(crawl.rows()))
         rows = {row.url: row for row in crawl.rows() if row.reason != "asset"}
 
     expected = fewest_clicks(web, max_depth)

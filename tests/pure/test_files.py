@@ -3,7 +3,7 @@
 import pytest
 
 from sitespider.errors import UsageError
-from sitespider.frontier.seeds import read_seeds
+from sitespider.job.seeds import read_seeds
 from sitespider.options import read_options
 from sitespider.parse.cookies import read_cookies
 from sitespider.parse.urllist import read_url_list

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from sitespider.errors import CrawlError, UsageError
-from sitespider.frontier.opening import open_job
+from sitespider.job.open import open_job
 from sitespider.parse.cookies import read_cookies
 from sitespider.store import schema
 from sitespider.store.catalog import Catalog

@@ -1,6 +1,6 @@
 import pytest
 
-from sitespider.reports.shells import looks_like_shells
+from sitespider.reports.status.spa_detection import looks_like_shells
 from tests.support.server import page, words
 
 BUNDLE = "<script type=module src=/app.js></script>"

@@ -134,7 +134,7 @@ class Shell:
 
     def rows(self, db=None):
         with self.open(db) as crawl:
-            origin = "/".join(crawl.record().start_url.split("/")[:3])
+            origin = "/".join(crawl.info().start_url.split("/")[:3])
             return Rows([asdict(row) for row in crawl.rows()], origin)
 
     def query(self, sql, db=None):

@@ -3,11 +3,11 @@
 import tempfile
 from contextlib import closing, contextmanager
 
-from sitespider.frontier.ledger import Ledger
-from sitespider.frontier.messages import Delivery, Visit
-from sitespider.frontier.opening import open_job
+from sitespider.ipc.messages import CommitBatch, FetchResult
 from sitespider.items import UrlRow
+from sitespider.job.open import open_job
 from sitespider.store.catalog import Catalog
+from sitespider.writer.writer import Writer
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def new_crawl(**options):
         tempfile.TemporaryDirectory() as folder,
         closing(open_job(options, {}, None, Catalog(folder), lambda options: None)) as job,
     ):
-        yield job.crawl, Ledger(job.crawl, None, "sitespider", 0)
+        yield job.crawl, Writer(job.crawl, None, "sitespider", 0)
 
 
 def claims_in(receipt):
@@ -27,9 +27,9 @@ def claims_in(receipt):
 
 def delivery_of(pages):
     """For each (claim, HTML), that it answered 200."""
-    delivery = Delivery()
+    delivery = CommitBatch()
     for claim, html in pages:
-        visit = Visit(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"))
+        visit = FetchResult(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"))
         visit.body = html.encode()
         visit.unparsed = claim.url, visit.body, True
         delivery.add(visit)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitespider.reports.suspicious.signs import FAIR, HINT, STRONG, WEAK
+from sitespider.reports.suspicious.signals import FAIR, HINT, STRONG, WEAK
 from tests.suspicious.test_pure import LINK, URL, weight_of
 
 OFF = 'style="position:absolute;left:-9999px"'

@@ -11,7 +11,7 @@ from sitespider.reports.suspicious.domains import owner_of
 from sitespider.reports.suspicious.lists import Blocklist
 from sitespider.reports.suspicious.lookalikes import Lookalikes, is_one_slip
 from sitespider.reports.suspicious.placement import read_placements
-from sitespider.reports.suspicious.signs import (
+from sitespider.reports.suspicious.signals import (
     DAMNING,
     FAIR,
     HINT,

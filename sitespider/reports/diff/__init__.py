@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 
 from sitespider.policy.urls import host_and_port, origin_of
 from sitespider.reports.audit import IS_PAGE
+from sitespider.reports.builtin.inventory import IS_EXTERNAL
+from sitespider.reports.core.listing import Entry, Listing
 from sitespider.reports.diff.pairing import Pairing, Seen
 from sitespider.reports.diff.wording import change_in_text, outcome
-from sitespider.reports.inventory import IS_EXTERNAL
-from sitespider.reports.listing import Entry, Listing
 from sitespider.store.crawl import Crawl
 
 # The URL, its row in the old crawl and in the new, and a remark.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from sitespider.items import FETCHED
 from sitespider.policy.admission import Role
 from sitespider.reports.audit import IS_PAGE
-from sitespider.reports.chains import chain_from
-from sitespider.reports.inventory import own, site_origin
+from sitespider.reports.builtin.inventory import own, site_origin
+from sitespider.reports.queries.redirects import chain_from
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Batch
-from sitespider.store.terms import policy_of
+from sitespider.store.policy import load_policy
 
 _AT_A_TIME = 1000
 _REMEMBERED = 20_000
@@ -49,8 +49,8 @@ _SEEN = ", ".join(map(str, own(*Seen._fields).values()))
 class Side:
     def __init__(self, crawl: Crawl) -> None:
         self.crawl = crawl
-        self.record = crawl.record()
-        self.policy = policy_of(crawl, self.record)
+        self.info = crawl.info()
+        self.policy = load_policy(crawl, self.info)
         self.origin = site_origin(crawl)
 
     def rows(self, which: str, *parameters: object) -> Iterator[Seen]:
@@ -72,8 +72,8 @@ class Side:
     @cached_property
     def is_whole(self) -> bool:
         """Whether no limit has kept it from a part of the site."""
-        tally = self.crawl.tally()
-        return not tally.of("pending", internal=True) + tally.of("skipped", reason="depth")
+        counts = self.crawl.counts()
+        return not counts.of("pending", internal=True) + counts.of("skipped", reason="depth")
 
     @cached_property
     def has_sitemap(self) -> bool:
@@ -85,7 +85,7 @@ class Pairing:
 
     def __init__(self, ours: Side, theirs: Side) -> None:
         self.ours, self.theirs = ours, theirs
-        is_list = "list" in (ours.record.source, theirs.record.source)
+        is_list = "list" in (ours.info.source, theirs.info.source)
         self.is_by_path = ours.origin != theirs.origin and not is_list
         self._forks: dict[str, Seen | bool] = {}
 
@@ -152,4 +152,4 @@ class Pairing:
     def _looked_for_seed(self, row: Seen) -> bool:
         if row.in_sitemap:
             return self.theirs.has_sitemap
-        return self.ours.record.source == self.theirs.record.source == "folder"
+        return self.ours.info.source == self.theirs.info.source == "folder"

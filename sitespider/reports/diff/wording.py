@@ -4,7 +4,7 @@ from itertools import takewhile
 from operator import eq
 
 from sitespider.reports.diff.pairing import Seen
-from sitespider.reports.sources import document_of
+from sitespider.reports.queries.stored_pages import document_of
 from sitespider.store.crawl import Crawl
 
 _QUOTED = 60

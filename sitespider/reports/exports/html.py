@@ -12,12 +12,12 @@ from sitespider import __version__
 from sitespider.policy.folder import DEFAULT_BASE
 from sitespider.policy.tokens import redact
 from sitespider.reports.audit import IS_PAGE
-from sitespider.reports.formats import cell_text
-from sitespider.reports.inventory import site_origin
-from sitespider.reports.listing import Entry
+from sitespider.reports.builtin.inventory import site_origin
+from sitespider.reports.core.formats import cell_text
+from sitespider.reports.core.listing import Entry
+from sitespider.reports.core.report import View
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.report import View
-from sitespider.reports.summary import summarise
+from sitespider.reports.status.summary import summarise
 from sitespider.store.crawl import Crawl
 
 # A file that is to be mailed and opened must stay small.
@@ -116,7 +116,7 @@ class _Section:
 
 def html_report(crawl: Crawl) -> str:
     summary, origin = summarise(crawl), site_origin(crawl)
-    is_list = summary.record.source == "list"
+    is_list = summary.info.source == "list"
     topics = [t for t in _TOPICS if is_list or t.report != "listed"]
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -129,11 +129,11 @@ def html_report(crawl: Crawl) -> str:
     page = templates.get_template("report.html").render(
         summary=summary,
         # Where a folder lies on the sender's disk is nothing to the reader.
-        site=Path(summary.site).name if summary.record.source == "folder" else summary.site,
+        site=Path(summary.site).name if summary.info.source == "folder" else summary.site,
         # Only the site's own addresses can be clicked: the others may be what is being warned of.
         origin=None if is_list else origin,
         is_online=not DEFAULT_BASE.startswith(origin),
-        date=time.strftime("%Y-%m-%d, %H:%M UTC", time.gmtime(summary.record.started_at)),
+        date=time.strftime("%Y-%m-%d, %H:%M UTC", time.gmtime(summary.info.started_at)),
         pages=crawl.db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}"),
         sections=[_section(crawl, topic) for topic in topics],
         labels=_LABELS,

@@ -13,7 +13,7 @@ from sitespider.parse.headers import header_in
 from sitespider.policy.tokens import has_secret, without_secrets
 from sitespider.policy.urls import origin_of, without_tracking
 from sitespider.reports.audit import IS_PAGE, points_elsewhere
-from sitespider.reports.inventory import site_origin
+from sitespider.reports.builtin.inventory import site_origin
 from sitespider.store.crawl import Crawl
 
 MOST_URLS = 50_000
@@ -53,8 +53,8 @@ def _file(root: str, entries: list[str]) -> str:
 
 
 def _entries(crawl: Crawl) -> Iterator[str]:
-    record = crawl.record()
-    origin, is_folder = site_origin(crawl), record.source == "folder"
+    info = crawl.info()
+    origin, is_folder = site_origin(crawl), info.source == "folder"
     # Sorting afterwards is quicker than jumping about among the bodies in the order of their URLs.
     rows = crawl.db.rows(
         "SELECT r.url, r.canonical, b.headers FROM url_rows r LEFT JOIN bodies b ON b.row_id = r.id"
@@ -66,7 +66,7 @@ def _entries(crawl: Crawl) -> Iterator[str]:
         if origin_of(url) == origin and not points_elsewhere(url, canonical, is_folder):
             # In a folder, a page may call itself by its folder's name.
             url = without_tracking(canonical) if canonical else url
-            if record.has_session and has_secret(url):
+            if info.has_session and has_secret(url):
                 url = without_secrets(url)
                 if url in stripped or crawl.db.row(_IS_LISTED, url):
                     continue

@@ -13,7 +13,7 @@ from sitespider.compression import zstd
 from sitespider.parse.headers import header_in
 from sitespider.parse.mime import HTML_TYPES, declared_type
 from sitespider.policy.tokens import redact
-from sitespider.reports.inventory import REDIRECT_TO
+from sitespider.reports.builtin.inventory import REDIRECT_TO
 from sitespider.store.crawl import Crawl
 
 # A body is stored unpacked and unchunked, so these no longer describe it.
@@ -24,8 +24,8 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
     """Returns the number of responses."""
     writer = WARCWriter(file, gzip=gzip, warc_version="1.1")
-    record = crawl.record()
-    about = {"software": f"sitespider/{__version__}", "description": redact(record.start_url)}
+    info = crawl.info()
+    about = {"software": f"sitespider/{__version__}", "description": redact(info.start_url)}
     writer.write_record(writer.create_warcinfo_record(name, about))
     rows = crawl.db.rows(
         f"SELECT r.url, r.status, r.reason, r.fetched_at, {REDIRECT_TO}, b.headers, b.body"
@@ -36,7 +36,7 @@ def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
     for url, status, reason, fetched_at, redirect_to, headers, packed in rows:
         body = zstd.decompress(packed) if packed else b""
         # What an anonymous crawl was given, anybody would be.
-        if record.has_session:
+        if info.has_session:
             url, redirect_to, headers = (redact(each or "") for each in (url, redirect_to, headers))
             if declared_type(header_in(headers, "Content-Type")) in HTML_TYPES:
                 body = redact(body.decode("latin-1")).encode("latin-1")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from sitespider.reports.indexes import Index
-from sitespider.reports.report import Report
+from sitespider.reports.core.derived_tables import Index
+from sitespider.reports.core.report import Report
 from sitespider.reports.suspicious.sources import add_sources
 from sitespider.store.crawl import Crawl
 

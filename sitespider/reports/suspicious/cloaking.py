@@ -11,9 +11,9 @@ from sitespider.parse.document import Document
 from sitespider.parse.hrefs import LinkMaker
 from sitespider.parse.html import links_with_elements
 from sitespider.policy.urls import origin_of, without_tracking
-from sitespider.reports.listing import Entry
+from sitespider.reports.core.listing import Entry
 from sitespider.reports.suspicious.domains import owner_of
-from sitespider.reports.suspicious.signs import ACTIVE, CLICKED
+from sitespider.reports.suspicious.signals import ACTIVE, CLICKED
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted
 

@@ -8,7 +8,7 @@ import ada_url
 
 from sitespider.policy.urls import absolute, with_scheme
 from sitespider.reports.suspicious.domains import FORWARDERS, SHORTENERS, Owner, owner_of
-from sitespider.reports.suspicious.signs import ACTIVE, FAIR, STRONG, WEAK, Sign
+from sitespider.reports.suspicious.signals import ACTIVE, FAIR, STRONG, WEAK, Sign
 
 # Without a scheme, `setup.py`, `ASP.NET` and `socket.io` are names more often than addresses.
 _ENDINGS = (

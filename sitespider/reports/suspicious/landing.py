@@ -7,9 +7,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitespider.parse.words import words_of
-from sitespider.reports.chains import chain_from
+from sitespider.reports.queries.redirects import chain_from
 from sitespider.reports.suspicious.domains import DOMAIN_MARKETS, FORWARDERS, Owner, owner_of
-from sitespider.reports.suspicious.signs import ACTIVE, FAIR, STRONG, WEAK, Sign
+from sitespider.reports.suspicious.signals import ACTIVE, FAIR, STRONG, WEAK, Sign
 from sitespider.store.crawl import Crawl
 
 _A_DOMAIN = r"(?:domain(?: name)?|web ?site|[\w-]{1,63}\.[a-z]{2,12})"
@@ -91,7 +91,7 @@ class History:
         """None if that crawl stopped short, and so may have missed any of them."""
         if self._earlier.has_tasks():
             return None
-        everything = self._earlier.record().options.scope == "any"
+        everything = self._earlier.info().options.scope == "any"
         rows = self._earlier.db.rows(
             "SELECT url FROM url_rows WHERE (internal = 0 OR depth = 0 OR 1 = ?)"
             " AND (reason IS NULL OR reason != 'invalid-url')",

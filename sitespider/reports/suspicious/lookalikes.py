@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from sitespider.reports.suspicious.domains import SCRIPT_HOSTS, WELL_KNOWN, Owner
-from sitespider.reports.suspicious.signs import DAMNING, FAIR, STRONG, WEAK, Sign
+from sitespider.reports.suspicious.signals import DAMNING, FAIR, STRONG, WEAK, Sign
 
 _ALIKE_IN_ASCII = str.maketrans("01i5", "olls", "-")
 _LATIN_LETTER = re.compile(r"LATIN .*?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?(\w)(?: WITH .*)?")

@@ -14,11 +14,11 @@ from sitespider.parse.hrefs import LinkMaker
 from sitespider.parse.html import inner_document, read_page
 from sitespider.reports.suspicious.deception import signs_in_login
 from sitespider.reports.suspicious.domains import Owner, owner_of
-from sitespider.reports.suspicious.hiding import Hiding
+from sitespider.reports.suspicious.hidden_links import Hiding
+from sitespider.reports.suspicious.outside_html import AFTER, BEFORE, with_strays_marked
 from sitespider.reports.suspicious.scripts import with_writes_done
 from sitespider.reports.suspicious.sheets import StoredSheets
-from sitespider.reports.suspicious.signs import FAIR, HINT, STRONG, WEAK, Sign
-from sitespider.reports.suspicious.strays import AFTER, BEFORE, with_strays_marked
+from sitespider.reports.suspicious.signals import FAIR, HINT, STRONG, WEAK, Sign
 from sitespider.reports.suspicious.styles import ancestry
 
 # By the URL and the kind of link.

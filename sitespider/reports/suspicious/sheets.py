@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tinycss2.bytes import decode_stylesheet_bytes
 
 from sitespider.parse.hrefs import LinkMaker
-from sitespider.reports.chains import chain_from
+from sitespider.reports.queries.redirects import chain_from
 from sitespider.store.crawl import Crawl
 
 _IMPORT = re.compile(r"""@import\s*(?:url\(\s*)?["']?([^"'()\s;]+)["']?\s*\)?([^;]*)""", re.I)

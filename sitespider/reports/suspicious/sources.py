@@ -4,13 +4,13 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import chain, islice, starmap
 
-from sitespider.reports.indexes import HOLDERS, HOLDING
-from sitespider.reports.listing import Entry, Several
-from sitespider.reports.report import View
-from sitespider.reports.sources import lines_of_links
+from sitespider.reports.core.derived_tables import HOLDERS, HOLDING
+from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.report import View
+from sitespider.reports.queries.stored_pages import lines_of_links
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
-from sitespider.store.terms import policy_of
+from sitespider.store.policy import load_policy
 
 SAME_LINK = "l.target = ? AND l.kind = ?"
 # Each line costs a parse of its page. `where` gives them all.
@@ -39,6 +39,6 @@ def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
 @lru_cache(2 * _PAGES_WITH_LINES)
 def _lines(crawl: Crawl, row_id: int, url: str) -> dict[tuple[str, str], set[int]]:
     found: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for link, lines in lines_of_links(crawl, policy_of(crawl, crawl.record()), row_id, url).items():
+    for link, lines in lines_of_links(crawl, load_policy(crawl, crawl.info()), row_id, url).items():
         found[link.url, str(link.kind)].update(filter(None, lines))
     return found

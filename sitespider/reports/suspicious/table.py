@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from sitespider.reports.faults import count_pages_with
-from sitespider.reports.indexes import HOLDERS, HOLDING, INBOUND, Derived
-from sitespider.reports.suspicious.judge import Judge, earlier_crawl
+from sitespider.reports.builtin.broken import count_pages_with
+from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND, Derived
 from sitespider.reports.suspicious.lists import Blocklist, trusted_domains
-from sitespider.reports.suspicious.signs import level_of
+from sitespider.reports.suspicious.scoring import Judge, earlier_crawl
+from sitespider.reports.suspicious.signals import level_of
 from sitespider.reports.suspicious.sources import SAME_LINK
 from sitespider.reports.suspicious.targets import Target, targets_of
 from sitespider.store.crawl import Crawl
@@ -29,7 +29,7 @@ def findings_table(
 ) -> Iterator[Derived]:
     blocklists, trusted = [Blocklist(path) for path in paths], trusted_domains(trust)
     with earlier_crawl(crawl) as earlier:
-        then = earlier.record().updated_at if earlier else None
+        then = earlier.info().updated_at if earlier else None
         inputs = json.dumps([[each.digest for each in blocklists], sorted(trust), then])
 
         def rows(crawl: Crawl) -> Iterator[Row]:

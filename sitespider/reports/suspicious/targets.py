@@ -24,7 +24,7 @@ class Target(NamedTuple):
 
 def targets_of(crawl: Crawl, most: int | None = None) -> Iterator[Target]:
     """In the order found, so that the targets of one page come together."""
-    everything = crawl.record().options.scope == "any"
+    everything = crawl.info().options.scope == "any"
     rows = crawl.db.rows(
         f"""SELECT r.id, r.url, r.redirect_to, r.title, r.description, r.result, p.row_id,
                    l.kind, l.text, l.rel

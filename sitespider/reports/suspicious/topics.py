@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from sitespider.parse.document import Document
 from sitespider.policy.urls import origin_of
-from sitespider.reports.sources import document_of
-from sitespider.reports.suspicious.hiding import Hiding
-from sitespider.reports.suspicious.signs import FAIR, Sign
+from sitespider.reports.queries.stored_pages import document_of
+from sitespider.reports.suspicious.hidden_links import Hiding
+from sitespider.reports.suspicious.signals import FAIR, Sign
 from sitespider.reports.suspicious.styles import ancestry
 from sitespider.reports.suspicious.vocabulary import Term, terms_in_url, wording_of
 from sitespider.store.crawl import Crawl

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from sitespider.parse.words import is_unspaced, words_of
 from sitespider.policy.urls import origin_of
-from sitespider.reports.suspicious.signs import FAIR, WEAK
+from sitespider.reports.suspicious.signals import FAIR, WEAK
 
 _SELLING = frozenset(
     words_of(

@@ -54,3 +54,10 @@ CREATE TABLE deferred_rows (
     rank BIGINT NOT NULL
 );
 CREATE INDEX deferred_rows_next ON deferred_rows (origin, signs, pattern, rank);
+
+ALTER TABLE errands RENAME TO aux_requests;
+ALTER TABLE tallies RENAME TO counts;
+ALTER TABLE hosts RENAME COLUMN good_url TO probe_url;
+ALTER TABLE url_rows RENAME COLUMN conditions TO validator;
+-- The steps that are not clicks, such as to an image, on the best path to the row.
+ALTER TABLE url_rows RENAME COLUMN aside TO non_clicks;

@@ -1,0 +1,1 @@
+"""What connects the spider and its components to Scrapy."""

@@ -1,0 +1,168 @@
+"""From a response, or the lack of one, to all that the crawl keeps of it."""
+
+import logging
+import time
+from urllib.parse import quote_from_bytes
+
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from sitespider import limits
+from sitespider.integration import meta
+from sitespider.ipc.messages import FetchResult
+from sitespider.items import UrlRow
+from sitespider.parse.css import read_stylesheet
+from sitespider.parse.mime import HTML_TYPES, media_type
+from sitespider.parse.sitemap import Sitemap, read_sitemap, sitemaps_named_in
+from sitespider.policy import urls, verdicts
+from sitespider.policy.robots import robots_text
+from sitespider.store.queue import Claim
+from sitespider.text import timestamp
+
+logger = logging.getLogger(__name__)
+
+SETS_A_COOKIE = "it sets a cookie"
+
+_NOT_MODIFIED = 304
+_PRINTABLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
+_WHY_TRUNCATED = {
+    meta.CUT_SHORT: "the server closed the connection before the end of the body",
+    meta.TOO_LARGE: "the body is over max_size",
+    meta.TOO_SLOW: "the body did not end within the timeout",
+}
+
+
+def header(response: Response, name: bytes) -> str:
+    return b", ".join(response.headers.getlist(name)).decode("latin-1")
+
+
+def redirect_target(response: Response) -> str | None:
+    """Where a redirect leads, if that is on the web. Raises InvalidUrlError."""
+    if response.status not in verdicts.REDIRECTS:
+        return None
+    locations = response.headers.getlist(b"Location")
+    if not locations or not locations[0]:
+        return None
+    # A browser escapes the header's bytes as they are, whatever their encoding.
+    address = urls.resolve(response.url, quote_from_bytes(locations[0], _PRINTABLE_ASCII))
+    return address.url if address else None
+
+
+def visit_of(claim: Claim, response: Response) -> FetchResult:
+    """The visit, as far as the status and the headers tell it."""
+    row = _row_of(claim)
+    visit = FetchResult(claim, row, content_type=header(response, b"Content-Type"))
+    visit.sets_cookie = b"Set-Cookie" in response.headers
+    row.elapsed_ms = round(1000 * response.meta.get("download_latency", 0))
+    if response.status == _NOT_MODIFIED and (before := claim.before):
+        row.status, row.result, visit.is_unchanged = 200, "ok", True
+        row.content_type, row.size, row.title = before.content_type, before.size, before.title
+        visit.validator = before.validator
+        return visit
+    row.status = response.status
+    row.content_type = media_type(visit.content_type, response.body)
+    row.size = _declared_size(response) if meta.UNREAD in response.flags else len(response.body)
+    row.reason = verdicts.fault_in(response.status, response.headers.__contains__)
+    row.result = verdicts.result_of(row.reason)
+    if row.reason is None and (barrier := response.meta.get(meta.BARRIER)):
+        row.result, row.reason, visit.note = "unverified", "blocked", f"it gives {barrier}"
+    elif response.status in verdicts.REDIRECTS:
+        _read_redirect(visit, response)
+    elif target := response.meta.get(meta.SCRIPT_REDIRECT):
+        row.redirect_to, mark, _ = target.partition("#")
+        row.result, visit.note, visit.names_fragment = "redirect", "by a script", bool(mark)
+    elif row.result == "ok" and claim.internal:
+        if why := response.meta.get(meta.UNFINISHED):
+            row.reason, visit.note = "truncated", why
+        for flag in _WHY_TRUNCATED.keys() & response.flags:
+            row.reason, visit.note = "truncated", _WHY_TRUNCATED[flag]
+        if row.status == 200 and row.reason is None:
+            visit.validator = _validator(response)
+    return visit
+
+
+def failed_visit(claim: Claim, error: BaseException) -> FetchResult:
+    row = _row_of(claim)
+    if isinstance(error, verdicts.FetchError):
+        row.reason, note = error.reason, str(error)
+    elif isinstance(error, IgnoreRequest):
+        row.reason, note = "excluded", str(error) or "a middleware dropped the request"
+    else:
+        logger.error("Error downloading %s", claim.url, exc_info=error)
+        row.reason, note = "protocol", repr(error)
+    row.result = verdicts.result_of(row.reason)
+    if row.result == "skipped":
+        row.fetched_at = None
+    return FetchResult(claim, row, note or None)
+
+
+def read_body(visit: FetchResult, response: Response) -> None:
+    claim, row = visit.claim, visit.row
+    if claim.kind == "robots":
+        rules = robots_text(response.body) if row.result == "ok" else ""
+        visit.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
+    # A login page in a page's place is stored too: it has links, and may be a forgery.
+    is_page = row.result == "ok" or (row.status == 200 and row.result == "unverified")
+    if not is_page or visit.is_unchanged or meta.UNREAD in response.flags:
+        return
+    if claim.kind == "sitemap":
+        is_whole = _WHY_TRUNCATED.keys().isdisjoint(response.flags)
+        visit.sitemap = read_sitemap(response.url, response.body, is_whole=is_whole)
+    elif claim.kind == "row":
+        if row.content_type in HTML_TYPES:
+            is_cut = _WHY_TRUNCATED.keys() & response.flags or meta.UNFINISHED in response.meta
+            visit.unparsed = response.url, response.body, not is_cut
+        elif row.content_type == "text/css" and claim.internal:
+            visit.page = read_stylesheet(response.url, response.body, visit.content_type)
+        if claim.internal:
+            visit.body, visit.headers = response.body, _stored_headers(response)
+
+
+def _row_of(claim: Claim) -> UrlRow:
+    return UrlRow(
+        claim.url,
+        internal=bool(claim.internal),
+        depth=claim.depth,
+        found_on=claim.found_on,
+        fetched_at=timestamp(time.time()),
+    )
+
+
+def _validator(response: Response) -> str | None:
+    if tag := header(response, b"Etag"):
+        return f"If-None-Match: {tag}"
+    # A page that changed in the very second that we fetched it could change again unnoticed.
+    changed = header(response, b"Last-Modified")
+    is_settled = changed and changed != header(response, b"Date")
+    return f"If-Modified-Since: {changed}" if is_settled else None
+
+
+def _declared_size(response: Response) -> int | None:
+    length = header(response, b"Content-Length")
+    packed = b"Content-Encoding" in response.headers
+    return int(length) if length.isdecimal() and len(length) < 18 and not packed else None
+
+
+def _read_redirect(visit: FetchResult, response: Response) -> None:
+    row, location = visit.row, header(response, b"Location")[: limits.LINK_TEXT]
+    try:
+        row.redirect_to = redirect_target(response)
+    except urls.InvalidUrlError:
+        row.result, row.reason = "broken", "invalid-url"
+        visit.note = f"it redirects to '{location}', which does not parse"
+        return
+    if row.redirect_to:
+        row.result, visit.names_fragment = "redirect", "#" in header(response, b"Location")
+        visit.note = SETS_A_COOKIE if visit.sets_cookie else None
+    elif location:
+        row.result, visit.note = "redirect", f"it leads off the web, to '{location}'"
+
+
+def _stored_headers(response: Response) -> str:
+    lines = [
+        name + b": " + value
+        for name, values in dict.items(response.headers)
+        if name.lower() != b"set-cookie"  # It may hold the session that a login began.
+        for value in values
+    ]
+    return b"\r\n".join(lines).decode("latin-1")

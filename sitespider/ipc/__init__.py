@@ -1,0 +1,1 @@
+"""The messages between the frontier and the writer process."""

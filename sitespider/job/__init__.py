@@ -1,0 +1,1 @@
+"""Selecting and opening the crawl that a command refers to."""

@@ -1,0 +1,1 @@
+"""The reports that list a crawl's URLs and links."""

@@ -1,0 +1,1 @@
+"""The framework of reports: their declaration, listings, formats and derived tables."""

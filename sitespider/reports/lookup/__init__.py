@@ -1,0 +1,1 @@
+"""Finding pages in a crawl: by URL, by link or by words."""

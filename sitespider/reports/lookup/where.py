@@ -1,0 +1,124 @@
+"""Which pages carry a link, or a piece of source."""
+
+import re
+from collections.abc import Iterator
+
+from sitespider.errors import UsageError
+from sitespider.items import Link
+from sitespider.policy.urls import absolute, origin_of, without_tracking
+from sitespider.reports.builtin.links import id_list, links_on
+from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND
+from sitespider.reports.core.listing import Entry, Listing
+from sitespider.reports.core.report import escaped, like, spellings_of
+from sitespider.reports.queries.redirects import leading_to
+from sitespider.reports.queries.stored_pages import by_line, source_text
+from sitespider.store.crawl import Crawl
+from sitespider.store.database import Row
+from sitespider.store.policy import load_policy
+
+_AROUND = 60
+
+
+def where_linked(crawl: Crawl, text: str) -> Listing:
+    """Links to a URL that contains `text`, or that redirects to one."""
+    INBOUND.refresh(crawl)
+    return Listing(
+        ("page", "line", "url", "fragment", "kind", "text", "leads_to"),
+        _links(crawl, _needed(text).strip()),
+        brief=("page", "line", "url", "text", "leads_to"),
+        if_empty=f"No page links to a URL that contains '{text}'. Try --source.",
+    )
+
+
+def where_in_source(crawl: Crawl, text: str) -> Listing:
+    require_bodies(crawl)
+    entries = _source_lines(crawl, _needed(text))
+    if_empty = f"No page's source contains '{text}'."
+    return Listing(("page", "line", "source"), entries, if_empty=if_empty)
+
+
+def require_bodies(crawl: Crawl) -> None:
+    if crawl.info().options.bodies == "none" and not crawl.db.row("SELECT 1 FROM bodies LIMIT 1"):
+        raise UsageError("This crawl stored no pages: crawl again without bodies=none.")
+
+
+def _needed(text: str) -> str:
+    if not text.strip():
+        raise UsageError("There is nothing to look for: give a part of the link, such as casino.")
+    return text
+
+
+def _spellings(text: str) -> set[str]:
+    """As typed, and as a row would have it: escaped, untracked, or with its host in Punycode."""
+    spellings = set(spellings_of(text))
+    if url := absolute(text):
+        spellings |= {url, without_tracking(url)}
+    elif not text.isascii() and (url := absolute(f"http://{text}")):
+        spellings.add((url if "/" in text else origin_of(url)).removeprefix("http://"))
+    return {each.lower() for each in spellings}
+
+
+def _links(crawl: Crawl, text: str) -> Iterator[Entry]:
+    text, _, fragment = text.partition("#")
+    spellings, fragment = _spellings(text), escaped(fragment).lower()
+    tests = " OR ".join(["{contains:t.url}"] * len(spellings))
+    patterns = list(map(like, spellings))
+    ends = crawl.db.rows(
+        "SELECT DISTINCT t.id, t.url FROM url_rows r CROSS JOIN url_rows t"
+        f" WHERE r.redirect_to IS NOT NULL AND t.id = r.redirect_to AND ({tests})",
+        *patterns,
+    )
+    leads_to = {source: url for end, url in ends for source in leading_to(crawl, end)}
+    # With no ORDER BY or DISTINCT, so that the first pages come at once however many there are.
+    pages = crawl.db.rows(
+        f"SELECT s.id, s.url FROM url_rows t CROSS JOIN link_rows l {HOLDERS}"
+        f" WHERE ({tests} OR t.id IN ({id_list(leads_to)})) AND l.target = t.id"
+        f" AND {{contains:l.fragment}} AND {HOLDING}",
+        *(*patterns, like(fragment)),
+    )
+    policy = load_policy(crawl, crawl.info())
+    for row_id, page in _once_each(pages):
+        wanted: dict[Link, str | None] = {}
+        for target, link in links_on(crawl, row_id):
+            is_match = any(each in link.url.lower() for each in spellings)
+            if (is_match or target in leads_to) and fragment in link.fragment.lower():
+                wanted[link] = None if is_match else leads_to[target]
+        for line, link in by_line(crawl, policy, row_id, page, wanted):
+            yield {
+                "page": page, "line": line, "url": link.url, "fragment": link.fragment or None,
+                "kind": link.kind, "text": link.text, "leads_to": wanted[link],
+            }  # fmt: skip
+
+
+def _once_each(rows: Iterator[Row]) -> Iterator[Row]:
+    """By the id that each begins with. A set would take fifty times the memory."""
+    seen = bytearray()
+    for row in rows:
+        seen += bytes(max(0, row[0] + 1 - len(seen)))
+        if not seen[row[0]]:
+            seen[row[0]] = True
+            yield row
+
+
+def _source_lines(crawl: Crawl, text: str) -> Iterator[Entry]:
+    pattern = re.compile(re.escape(text), re.IGNORECASE)
+    # Decoding and parsing cost a hundred times what this look at the bytes does.
+    glimpse = text.lower().encode() if text.isascii() else b""
+    for _, url, headers, body in crawl.bodies():
+        if glimpse not in body.lower() and b"\0" not in body[:100]:
+            continue
+        source = source_text(url, headers, body)
+        line, counted_to, shown_to = 1, 0, 0
+        for found in pattern.finditer(source):
+            start = found.start()
+            if start < shown_to:
+                continue
+            line += source.count("\n", counted_to, start)
+            before = source[max(0, start - _AROUND) : start].rpartition("\n")[2]
+            after = source[found.end() : found.end() + _AROUND].partition("\n")[0]
+            counted_to, shown_to = start, found.end() + len(after)
+            yield {
+                "page": url,
+                "line": line,
+                "source": " ".join((before + found[0] + after).split()),
+            }

@@ -1,0 +1,49 @@
+"""How far a crawl has got."""
+
+from dataclasses import dataclass
+
+from sitespider.store.crawl import Counts
+from sitespider.text import clock
+
+
+@dataclass(frozen=True)
+class Progress:
+    counts: Counts
+    max_pages: int | None
+    # URLs a second, and seconds.
+    rate: float
+    elapsed: float
+
+    @property
+    def fetched(self) -> int:
+        return self.counts.fetched
+
+    @property
+    def found(self) -> int:
+        return self.counts.total()
+
+    @property
+    def known(self) -> int:
+        """How many URLs there are to fetch, as far as is known."""
+        return self.fetched + self.counts.pending
+
+    @property
+    def goal(self) -> int:
+        return self.counts.goal(self.max_pages)
+
+    @property
+    def percent(self) -> int:
+        """Of what is known so far, whatever the limit. It can fall as more is found."""
+        return 100 * self.fetched // self.known if self.known else 100
+
+    @property
+    def seconds_left(self) -> float | None:
+        return (self.goal - self.fetched) / self.rate if self.rate else None
+
+    def __str__(self) -> str:
+        limit = f", limit {self.max_pages:,}" if self.goal < self.known else ""
+        return (
+            f"{self.fetched:,} fetched of {self.known:,} ({self.percent}%{limit}), "
+            f"{self.found:,} found, {self.rate:,.{0 if self.rate >= 10 else 1}f}/s, "
+            f"{clock(self.elapsed)} elapsed"
+        )
