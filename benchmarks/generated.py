@@ -12,9 +12,9 @@ from pathlib import Path
 
 from benchmarks.measure import CACHE
 from benchmarks.sites import blog_page, path_of, title_of
-from sitespider.ipc.messages import FetchResult
-from sitespider.ipc.results import prepared
+from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
+from sitespider.job.seeds import enqueue_seeds
 from sitespider.options import DEFAULTS
 from sitespider.policy.admission import Role
 from sitespider.store import schema
@@ -25,7 +25,6 @@ from sitespider.store.queue import Claim
 from sitespider.text import timestamp
 from sitespider.writer.link_graph import LinkGraph
 from sitespider.writer.recorder import Recorder
-from sitespider.writer.rescope import enqueue_seeds
 
 ORIGIN = "https://blog.example"
 _HTML = "text/html; charset=utf-8"
@@ -59,34 +58,34 @@ def _fill(crawl: Crawl, pages: int, day: int) -> None:
         crawl.update(site_url=start, started_at=began, elapsed=pages / 100)
         policy = load_policy(crawl, crawl.info())
         enqueue_seeds(crawl, policy, [start], Role.START)
-        web = LinkGraph(db, policy)
+        graph = LinkGraph(db, policy)
         mapped = [f"{ORIGIN}/landing/{n}.html" for n in range(pages, pages + pages // 500)]
-        nodes = web.by_url(mapped)
+        nodes = graph.by_url(mapped)
         for url in mapped:
-            web.offer(nodes[url], Role.IN_SITEMAP, None, None)
+            graph.offer(nodes[url], Role.IN_SITEMAP)
             nodes[url].in_sitemap = 1
-        web.save()
-    recorder = Recorder(crawl, earlier=None)
+        graph.save()
+    recorder = Recorder(crawl, previous=None)
     next_tasks = (
         "(SELECT id FROM tasks WHERE worker IS NULL AND counted = 1 AND origin = ?"
         f" ORDER BY rank, id LIMIT {_AT_A_TIME}) AS t CROSS JOIN url_rows r WHERE r.id = t.id"
     )
     while tasks := db.fetch("r.id, r.url", next_tasks, ORIGIN):
-        visits = [
-            _visit(Claim(row_id, url, "row", internal=True), pages, day) for row_id, url in tasks
+        results = [
+            _result(Claim(row_id, url, "row", internal=True), pages, day) for row_id, url in tasks
         ]
         with db.transaction():
-            web = LinkGraph(db, policy)
-            recorder.record(web, visits)
-            web.save()
+            graph = LinkGraph(db, policy)
+            recorder.record(graph, results)
+            graph.save()
 
 
-def _visit(claim: Claim, pages: int, day: int) -> FetchResult:
+def _result(claim: Claim, pages: int, day: int) -> FetchResult:
     path = claim.url.removeprefix(ORIGIN)
     section, number = path.split("/")[1], int(Path(path).stem or 0)
     row = UrlRow(claim.url, 200, "ok", content_type="text/html", size=0, elapsed_ms=number % 90)
     row.fetched_at = timestamp(_FIRST_DAY + day * _DAY + claim.id / 100)
-    visit = FetchResult(claim, row)
+    result = FetchResult(claim, row)
     is_leaf = section == "posts" and 5 * number >= pages
     if section == "old":
         row.status, row.result = 301, "redirect"
@@ -94,11 +93,12 @@ def _visit(claim: Claim, pages: int, day: int) -> FetchResult:
     elif section == "lost" or (is_leaf and number % 997 == day):
         row.status, row.result, row.reason = 404, "broken", "http-error"
     else:
-        visit.body = _source(number, pages, day).encode()
-        visit.unparsed = claim.url, visit.body, True
-        visit.headers, visit.content_type = f"Content-Type: {_HTML}\r\n", _HTML
-        row.size = len(visit.body)
-    return prepared(visit)
+        result.body = _source(number, pages, day).encode()
+        result.unparsed = claim.url, result.body, True
+        result.headers, result.content_type = f"Content-Type: {_HTML}\r\n", _HTML
+        row.size = len(result.body)
+    result.prepare()
+    return result
 
 
 def _source(number: int, pages: int, day: int) -> str:

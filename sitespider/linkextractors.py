@@ -8,7 +8,7 @@ import scrapy.link
 from scrapy.http import Response
 from scrapy.utils.misc import arg_to_iter
 
-from sitespider.frontier.host import Task
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.items import PAGE_KINDS, Link
 from sitespider.parse.document import Document
@@ -21,8 +21,8 @@ _Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
 
 def _page_of(response: Response, task: Task | None) -> Page:
-    if task and task.visit and task.visit.page and task.visit.body is response.body:
-        return task.visit.page
+    if task and task.result and task.result.page and task.result.body is response.body:
+        return task.result.page
     content_type = b", ".join(response.headers.getlist(b"Content-Type")).decode("latin-1")
     return read_page(Document(response.url, response.body, content_type))
 

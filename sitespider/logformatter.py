@@ -1,4 +1,4 @@
-"""A log with no line for each page: the database has them."""
+"""The log formatter. The frontier logs each URL itself, with its result."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from scrapy.logformatter import LogFormatter
 
 
 class QuietLogFormatter(LogFormatter):
+    """Leaves out Scrapy's "Crawled" and "Scraped" lines."""
+
     def crawled(self, *args: Any, **kwargs: Any) -> Any:
         return None
 

@@ -1,4 +1,4 @@
-"""Suiting a process's memory management to a crawl."""
+"""Tuning the garbage collector and the allocator for a crawl."""
 
 import gc
 

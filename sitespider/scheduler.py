@@ -9,24 +9,26 @@ from scrapy.exceptions import DontCloseSpider, IgnoreRequest
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from sitespider.frontier.host import Task
+from sitespider.frontier.task import Phase, Task
 from sitespider.integration import meta, responses, serialize
 from sitespider.spiders.site import SiteSpider
 
 
 class DatabaseScheduler(BaseScheduler):
+    """Gives the engine the frontier's tasks, and gives the frontier retries and new requests."""
+
     supports_skip_dupefilter_once = True
 
     def __init__(self, crawler: Crawler) -> None:
         self._spider = cast(SiteSpider, crawler.spider)
         self._run = self._spider.crawl_run
         self._frontier = self._run.frontier
-        # The engine asks for more only when something happens, or after five seconds.
-        # Scheduling a request is the public way to make something happen.
-        self._nudge = Request("about:blank")
+        # The engine asks for more only after an event, or after five seconds. Scheduling a request
+        # is the public way to cause an event.
+        self._wake_up_request = Request("about:blank")
         if self._frontier:
-            self._frontier.wake = self._wake_engine
-            crawler.signals.connect(self._settle_lost_tasks, signals.spider_idle)
+            self._frontier.on_ready = self._wake_engine
+            crawler.signals.connect(self._finish_lost_tasks, signals.spider_idle)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -35,54 +37,56 @@ class DatabaseScheduler(BaseScheduler):
     def close(self, reason: str) -> Deferred[None]:
         return deferred_from_coro(self._close())
 
+    def has_pending_requests(self) -> bool:
+        if self._frontier is None:
+            return False
+        # Not before now, so that a request from `start()` can be attached to the start URL's row.
+        self._frontier.open()
+        return not (self._frontier.is_done or self._lost_tasks())
+
+    def enqueue_request(self, request: Request) -> bool:
+        if request is self._wake_up_request:
+            return True
+        if self._frontier is None:
+            return False
+        is_repeat = bool(request.meta.pop("skip_dupefilter_once", False)) or request.dont_filter
+        task: Task | None = request.meta.get(meta.TASK)
+        if task and task.phase in (Phase.DOWNLOADING, Phase.DOWNLOADED):
+            task.next_request = request  # A retry, or whatever else a middleware has made.
+            self._frontier.put_back(task)
+            return True
+        if user_request := self._spider.encode_request(request, is_repeat=is_repeat):
+            self._frontier.add_request(user_request)
+            self._frontier.open()
+        return user_request is not None
+
+    def next_request(self) -> Request | None:
+        if self._frontier is None or (task := self._frontier.take()) is None:
+            return None
+        return task.next_request or self._spider.request_for(task)
+
     async def _close(self) -> None:
         if self._frontier:
             await self._frontier.close(serialize.dumps(self._spider.state, or_as_text=True))
             if self._frontier.failure:
                 self._run.fail(self._frontier.failure)
 
-    def has_pending_requests(self) -> bool:
-        if self._frontier is None:
-            return False
-        # Not before now, so that a request from `start()` can claim the start URL's row.
-        self._frontier.open()
-        return not (self._frontier.is_done or self._lost_tasks())
-
-    def enqueue_request(self, request: Request) -> bool:
-        if request is self._nudge:
-            return True
-        if self._frontier is None:
-            return False
-        is_repeat = bool(request.meta.pop("skip_dupefilter_once", False)) or request.dont_filter
-        task = request.meta.get(meta.TASK)
-        if task and task.phase in ("fetching", "fetched"):
-            task.request = request  # A retry, or whatever else a middleware made of it.
-            self._frontier.put_back(task)
-            return True
-        if own := self._spider.codec.encode(request, is_repeat=is_repeat):
-            self._frontier.add_request(own)
-            self._frontier.open()
-        return own is not None
-
-    def next_request(self) -> Request | None:
-        if self._frontier is None or (task := self._frontier.take()) is None:
-            return None
-        return cast(Request | None, task.request) or self._spider.request_for(task)
-
     def _wake_engine(self) -> None:
         if (engine := self._spider.crawler.engine).running:
-            engine.crawl(self._nudge)
+            engine.crawl(self._wake_up_request)
 
     def _lost_tasks(self) -> list[Task]:
-        """Asked only while the engine is idle, when no request can still be on its way."""
+        """Find tasks that no request is serving. This holds only while the engine is idle."""
         assert self._frontier
-        return [task for task in self._frontier.out if task.phase != "reading"]
+        return [task for task in self._frontier.in_flight if task.phase is not Phase.SCRAPING]
 
-    def _settle_lost_tasks(self) -> None:
-        """Give a row to each task whose request a user's middleware swallowed or replaced."""
+    def _finish_lost_tasks(self) -> None:
+        """Give a row to each task whose request a user's middleware dropped or replaced."""
         assert self._frontier
         for task in self._lost_tasks():
-            self._frontier.begin_reading(task, responses.failed_visit(task.claim, IgnoreRequest()))
+            self._frontier.begin_scrape(
+                task, responses.result_of_error(task.claim, IgnoreRequest())
+            )
             self._frontier.finish(task)
         if not self._frontier.is_done:
             raise DontCloseSpider

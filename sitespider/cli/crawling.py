@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from sitespider.cli.flags import crawl_options, db_option, given
+from sitespider.cli.terminal import say
 from sitespider.errors import UsageError
 from sitespider.options import read_options
 from sitespider.reports.status.summary import sum_up
-from sitespider.runner.detached import Orders
+from sitespider.runner.detached import RunSpec
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 from sitespider.text import printable
@@ -58,20 +59,21 @@ def resume(db: str | None, settings: dict[str, str], **options: Any) -> None:
 @click.command(hidden=True)
 def obey() -> None:
     """Run the orders on standard input."""
-    orders = Orders.received()
-    from sitespider.cli import crew, running
+    spec = RunSpec.from_stdin()
+    from sitespider.cli.running import run_crawl
+    from sitespider.runner.workers import run_worker
 
-    if orders.is_worker:
-        crew.work(orders)
-    else:
-        running.run_crawl(given(orders.arguments), orders.settings).raise_if_unfinished()
+    if not spec.is_worker:
+        run_crawl(given(spec.arguments), spec.settings).raise_if_unfinished()
+    elif failure := run_worker(spec):
+        say(f"A worker has stopped. {failure}", "yellow")
 
 
 def _crawl_and_summarise(arguments: dict[str, Any], settings: dict[str, str]) -> None:
     read_options(arguments)  # A mistake need not wait for Scrapy to be imported.
-    from sitespider.frontier import writer_client
+    from sitespider.frontier.writer_client import prestart_writer
 
-    writer_client.start_ahead()
+    prestart_writer()
     from sitespider.cli.running import run_crawl
 
     ending = run_crawl(arguments, settings)

@@ -15,6 +15,9 @@ from sitespider.store.crawl import Crawl
 
 Command = Callable[..., Any]
 
+# The key in `ctx.meta` for the Scrapy settings that `-v` stands for.
+_VERBOSE = "sitespider.verbose"
+
 
 def _stored_crawls(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     return [location for location in Catalog().locations() if location.startswith(typed)]
@@ -27,7 +30,7 @@ db_option = click.option(
 
 @contextmanager
 def opened_crawl(db: str | None) -> Iterator[Crawl]:
-    """For a question. Afterwards, it says so if the answer came from only a part of the site."""
+    """Open a crawl to read, and afterwards warn if it covers only a part of the site."""
     crawl = Catalog().open(db)
     try:
         yield crawl
@@ -43,6 +46,10 @@ def crawl_options(*, without: Collection[str]) -> Callable[[Command], Command]:
             "-s", "--set", "settings", metavar="NAME=VALUE", multiple=True, callback=_read_settings,
             help="A Scrapy setting.",
         )(command)  # fmt: skip
+        command = click.option(
+            "-v", "--verbose", is_flag=True, is_eager=True, expose_value=False,
+            callback=_note_verbose, help="Log each request, retry, skip and commit.",
+        )(command)  # fmt: skip
         for name, option in reversed(OPTIONS.items()):
             if name not in without:
                 command = _flag_for(name, option)(command)
@@ -52,16 +59,16 @@ def crawl_options(*, without: Collection[str]) -> Callable[[Command], Command]:
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Only those that the user typed, so that a resumed crawl keeps the rest."""
+    """Keep the options that the user typed, so that a resumed crawl keeps the rest."""
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def _flag_for(name: str, option: Option) -> Callable[[Command], Command]:
     flag, default = name.replace("_", "-"), getattr(DEFAULTS, name)
     if option.read is values.switch:
-        spelling = f"--{flag}" if option.life == "run" else f"--{flag}/--no-{flag}"
+        declaration = f"--{flag}" if option.life == "run" else f"--{flag}/--no-{flag}"
         help = option.help + "  [default: on]" * default
-        return click.option(spelling, name, is_flag=True, default=None, help=help)
+        return click.option(declaration, name, is_flag=True, default=None, help=help)
     choices = option.metavar.split("|") if option.metavar.islower() else None
     return click.option(
         f"--{flag}",
@@ -75,9 +82,14 @@ def _flag_for(name: str, option: Option) -> Callable[[Command], Command]:
     )
 
 
+def _note_verbose(ctx: click.Context, _: click.Parameter, is_verbose: bool) -> None:
+    if is_verbose:
+        ctx.meta[_VERBOSE] = {"LOG_LEVEL": "DEBUG", "LOG_LEVELS": '{"scrapy": "WARNING"}'}
+
+
 def _read_settings(
     ctx: click.Context, _: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, str]:
     if wrong := [pair for pair in pairs if "=" not in pair]:
         raise UsageError(f"-s needs NAME=VALUE, not '{wrong[0]}'.")
-    return dict(pair.split("=", 1) for pair in pairs)
+    return {**ctx.meta.get(_VERBOSE, {}), **dict(pair.split("=", 1) for pair in pairs)}

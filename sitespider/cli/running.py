@@ -9,22 +9,25 @@ import click
 from scrapy import signals
 from scrapy.utils.asyncio import create_looping_call
 
-from sitespider.cli.crew import Crew
+from sitespider import log
 from sitespider.cli.terminal import Bar, say
 from sitespider.errors import CrawlError
 from sitespider.options import read_options
 from sitespider.reports.status.progress import Progress
 from sitespider.runner.launch import Launch
+from sitespider.runner.workers import WorkerPool
 from sitespider.spiders.site import SiteSpider
 
 _REDRAW_EVERY = 0.1
-_LEAVING_TIME = 0.5
+_WORKER_EXIT_WAIT = 0.5
 # The command says for itself what the log would.
 _SETTINGS = {"LOG_LEVEL": "WARNING", "LOG_VERSIONS": [], "SITESPIDER_PROGRESS_LOG": False}
 
 
 @dataclass(frozen=True)
 class Ending:
+    """How a run ended."""
+
     # None if there is no crawl to show.
     location: str | None
     failure: CrawlError | None
@@ -37,9 +40,9 @@ class Ending:
             raise click.Abort
 
 
-class _Notices(logging.Handler):
+class _NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if getattr(record, "notice", False):
+        if log.is_notice(record):
             say(record.getMessage())
 
 
@@ -49,25 +52,31 @@ def run_crawl(
     launch = Launch(_SETTINGS | settings, spider)
     workers = read_options({"workers": arguments.get("workers")})["workers"]
     arguments = {name: value for name, value in arguments.items() if name != "workers"}
-    crew = Crew(workers - 1, _SETTINGS | settings)
-    watcher = _Watcher(launch, crew)
-    logging.getLogger("sitespider").addHandler(_Notices())
+    pool = WorkerPool(workers - 1, _SETTINGS | settings)
+    # A log on the terminal has the notices already, and a bar would be drawn over its lines.
+    shows_log = settings.get("LOG_LEVEL") in ("DEBUG", "INFO") and "LOG_FILE" not in settings
+    display = _ProgressDisplay(launch, pool, has_bar=not shows_log)
+    if not shows_log:
+        log.logger.addHandler(_NoticeHandler())
     try:
         run = launch.run(arguments)
     finally:
-        watcher.end()
+        display.end()
     is_done = run.frontier is None or run.frontier.is_done
-    crew.wait(_LEAVING_TIME if is_done or run.job is None else run.job.options.timeout + 5)
+    pool.wait(_WORKER_EXIT_WAIT if is_done or run.job is None else run.job.options.timeout + 5)
     location = run.job.crawl.db.location if run.job and run.has_results else None
     return Ending(location, run.failure, launch.was_interrupted)
 
 
-class _Watcher:
-    def __init__(self, launch: Launch, crew: Crew) -> None:
-        self._crew = crew
+class _ProgressDisplay:
+    """Draws the bar, and starts and stops the other workers as the run goes on."""
+
+    def __init__(self, launch: Launch, pool: WorkerPool, *, has_bar: bool) -> None:
+        self._pool = pool
         self._launch = launch
         self._began = monotonic()
         self._bar = Bar()
+        self._has_bar = has_bar
         launch.crawler.signals.connect(self._begin, signals.engine_started)
 
     def end(self) -> None:
@@ -85,9 +94,10 @@ class _Watcher:
             progress = Progress(frontier.counts, limit, frontier.rate, monotonic() - self._began)
             is_stopping = not self._launch.crawler.engine.running and not frontier.is_done
             if is_stopping:
-                self._crew.dismiss()
+                self._pool.stop()
             # Not until the start URL has led somewhere: if it does not, the crawl is removed.
             elif frontier.policy.site.has_landed and (job := self._launch.current.job):
-                self._crew.hire(job)
-            note = "; finishing the requests in flight" if is_stopping else frontier.hold_up()
-            self._bar.update(progress.fetched, progress.known, f"{progress}{note}")
+                self._pool.start(job)
+            note = "; finishing the requests in flight" if is_stopping else frontier.describe_wait()
+            if self._has_bar:
+                self._bar.update(progress.fetched, progress.known, f"{progress}{note}")

@@ -32,7 +32,7 @@ _SHARE_OF_TIME = 0.05
 
 @dataclass(frozen=True)
 class Run:
-    process: detached.Detached
+    process: detached.DetachedRun
     # What was typed, less the secrets.
     typed: Mapping[str, Any]
     began: float
@@ -151,7 +151,7 @@ class Shelf:
             location = self._new_location(host_and_port(url)[0])
             key = self.catalog.key_of(location)
             harmless = {name: v for name, v in typed.items() if OPTIONS[name].life != "secret"}
-            process = detached.Detached(location, typed)
+            process = detached.DetachedRun(location, typed)
             self._runs[key] = Run(process, harmless | {"start_url": url}, monotonic(), None)
         return key
 
@@ -171,7 +171,7 @@ class Shelf:
             if standing.state == "pausing":
                 raise UsageError("The crawl is still pausing: resume it once it has stopped.")
             if not standing.is_live:
-                process = detached.Detached(crawl.db.location, typed)
+                process = detached.DetachedRun(crawl.db.location, typed)
                 self._runs[key] = Run(process, {}, monotonic(), standing.summary.info.updated_at)
 
     def pause(self, key: str) -> None:

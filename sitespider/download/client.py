@@ -14,7 +14,7 @@ _IDLE_CONNECTIONS = 300
 
 @dataclass(frozen=True)
 class Profile:
-    """How one class of hosts is spoken to."""
+    """The TLS, cookie and socket settings for one class of hosts."""
 
     ca_file: str
     verify: bool = True
@@ -30,12 +30,12 @@ class Handle:
         self.curl = curl
         self.may_connect: Callable[[str], bool] = lambda address: True
         self.refused_address: str | None = None
-        self.is_spent = False
+        self.is_single_use = False
         self._options: dict[int, Any] = {}
         curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
 
     def prepare(self, options: dict[int, Any], reply: Reply) -> None:
-        """None unsets an option."""
+        """Set the options that differ from the last request's. None unsets an option."""
         setopt, last = self.curl.setopt, self._options
         for option, value in options.items():
             if value != last.get(option):
@@ -49,7 +49,7 @@ class Handle:
         setopt(pycurl.WRITEFUNCTION, reply.write)
 
     def _open_socket(self, purpose: int, target: Any) -> socket.socket | int:
-        """Called with the very address that DNS gave, so no second look-up can differ."""
+        """Open a socket if the guard allows the address. It is the one that DNS has just given."""
         address = target.addr[0]
         if not self.may_connect(address):
             self.refused_address = address
@@ -61,6 +61,8 @@ class Handle:
 
 
 class Client:
+    """Lends out handles, and performs their transfers on the event loop."""
+
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
         self._multi = pycurl.AsyncCurlMulti(close_handles=False)
@@ -69,16 +71,16 @@ class Client:
         self._jar.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
         self._idle: list[Handle] = []
         self.perform = self._multi.add_handle
-        handle = self.take()
+        handle = self.acquire()
         for line in profile.cookies or ():
             handle.curl.setopt(pycurl.COOKIELIST, line.encode())
-        self.give_back(handle)
+        self.release(handle)
 
-    def take(self) -> Handle:
+    def acquire(self) -> Handle:
         return self._idle.pop() if self._idle else Handle(self._new_curl())
 
-    def give_back(self, handle: Handle) -> None:
-        if handle.is_spent:
+    def release(self, handle: Handle) -> None:
+        if handle.is_single_use:
             handle.curl.close()
         else:
             self._idle.append(handle)

@@ -1,4 +1,4 @@
-"""Scrapy's downloader, less the queue for requests that the frontier has paced already."""
+"""Scrapy's downloader, with a short cut past its slots for the plain mode."""
 
 import asyncio
 
@@ -12,8 +12,8 @@ from twisted.internet.defer import Deferred
 from sitespider.integration import meta
 
 
-class PacedDownloader(Downloader):
-    """The queue's signals and delays go with it, so this serves only where no user's code runs."""
+class DirectDownloader(Downloader):
+    """Sends a request marked `meta.DIRECT` straight to the middlewares, with no slot or signals."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)

@@ -38,7 +38,7 @@ _LINE_BREAK = re.compile(rb"[\r\n\0]")
 
 
 class CurlDownloadHandler:
-    """Follows no redirect, and raises `FetchError` when there is no response."""
+    """Downloads with libcurl, following no redirect. With no response, it raises `FetchError`."""
 
     lazy = True
 
@@ -65,30 +65,30 @@ class CurlDownloadHandler:
             raise NotSentError("invalid-url", "it is not an http(s) URL")
         origin = origin_of(url)
         client, headers = self._client_for(origin)
-        handle = client.take()
+        handle = client.acquire()
         try:
             self._guard(handle, origin, is_proxied=bool(request.meta.get("proxy")))
             _add_cookies(handle, request, url)
             options = self._options(request, url, headers)
             # What a request leaves on a handle, beyond the usual options, must not reach the next.
-            handle.is_spent = request.method != "GET" or bool(request.body)
+            handle.is_single_use = request.method != "GET" or bool(request.body)
             reply = self._reply_for(request)
             handle.prepare(
-                options | _method_options(request) if handle.is_spent else options, reply
+                options | _method_options(request) if handle.is_single_use else options, reply
             )
             try:
                 await client.perform(handle.curl)
                 flags: list[str] = []
             except pycurl.error as error:
-                reply, flags = await self._salvage(request, handle, reply, error)
+                reply, flags = await self._recover_reply(request, handle, reply, error)
             if not reply.has_head:
                 raise FetchError("protocol", "the reply ended within its headers")
-            self._note_transfer(handle, request, origin)
+            self._record_transfer(handle, request, origin)
         except FetchError:
             self._stats.inc_value("downloader/exception_count")
-            client.give_back(handle)
+            client.release(handle)
             raise
-        client.give_back(handle)
+        client.release(handle)
         return reply.response(request.url, flags)
 
     def _reply_for(self, request: Request) -> Reply:
@@ -114,8 +114,10 @@ class CurlDownloadHandler:
         if is_proxied and not allows(host := host_and_port(origin)[0]):
             raise NotSentError("private-address", f"{host} is a private address")
 
-    def _options(self, request: Request, url: str, usual: dict[bytes, bytes]) -> dict[int, Any]:
-        lines = usual.copy()
+    def _options(
+        self, request: Request, url: str, default_headers: dict[bytes, bytes]
+    ) -> dict[int, Any]:
+        lines = default_headers.copy()
         for name, values in request.headers.items():
             lines[name.lower()] = _LINE_BREAK.sub(b" ", name + b": " + b", ".join(values))
         proxy_login = lines.pop(b"proxy-authorization", None)
@@ -136,26 +138,26 @@ class CurlDownloadHandler:
             pycurl.PROXYHEADER: [proxy_login] if proxy_login else None,
         }
 
-    async def _salvage(
+    async def _recover_reply(
         self, request: Request, handle: Handle, reply: Reply, error: pycurl.error
     ) -> tuple[Reply, list[str]]:
-        """What a browser would still have of a transfer that failed, and the flags for it."""
+        """Return what a browser would still have of a failed transfer, and its response flags."""
         code, message = cast(tuple[int, str], error.args)
-        if reply.hung_up:
+        if reply.was_aborted:
             return reply, []
-        if code in REFUSED_HEADS and not handle.is_spent:
-            handle.is_spent, again = True, self._reply_for(request)
+        if code in REFUSED_HEADS and not handle.is_single_use:
+            handle.is_single_use, again = True, self._reply_for(request)
             timeout = self._timeout_for(request)
             if await asyncio.to_thread(read_leniently, handle.curl, again, timeout):
                 return again, []
         # With no response code, the head that came was a proxy's.
-        elif handle.curl.getinfo(pycurl.RESPONSE_CODE) and reply.has_something_to_show:
+        elif handle.curl.getinfo(pycurl.RESPONSE_CODE) and reply.is_usable:
             return reply, [meta.TOO_SLOW if code == pycurl.E_OPERATION_TIMEDOUT else meta.CUT_SHORT]
         if address := handle.refused_address:
             raise NotSentError("private-address", f"{address} is a private address") from None
         raise FetchError(_REASONS.get(code, "protocol"), _TIMING.sub("", message)) from None
 
-    def _note_transfer(self, handle: Handle, request: Request, origin: str) -> None:
+    def _record_transfer(self, handle: Handle, request: Request, origin: str) -> None:
         info = handle.curl.getinfo
         request.meta["download_latency"] = info(pycurl.TOTAL_TIME)
         self._stats.inc_value("downloader/response_count")

@@ -1,4 +1,4 @@
-"""What a host is told of us, and whether we believe it. Only the site is given any secret."""
+"""The default headers, cookies and certificates for each host. Only the site gets any secret."""
 
 import base64
 import os
@@ -15,6 +15,8 @@ from sitespider.parse.content_coding import ACCEPTED
 
 
 class Identity:
+    """Builds a host's `Profile` and default headers from the options and the settings."""
+
     def __init__(self, options: Options, cookies: list[str], settings: BaseSettings) -> None:
         self._options = options
         self._cookies = cookies
@@ -39,7 +41,7 @@ class Identity:
         )
 
     def headers(self, *, is_trusted: bool) -> dict[bytes, bytes]:
-        """By lower-case name, the whole line of each header that a request has by default."""
+        """Give the whole line of each default header, by its name in lower case."""
         values = {
             "User-Agent": self._settings["USER_AGENT"],
             "Accept-Encoding": ACCEPTED if self._settings.getbool("COMPRESSION_ENABLED") else None,

@@ -1,6 +1,6 @@
-"""A second reading for a reply whose head libcurl refuses, and a browser would put up with.
+"""Fetching a reply again whose head libcurl refuses and a browser accepts, to parse it here.
 
-libcurl still connects, with the same guard, certificates and proxy, and still words the request.
+libcurl still connects, with the same guard, certificates and proxy, and still writes the request.
 """
 
 import re
@@ -44,16 +44,16 @@ def read_leniently(curl: pycurl.Curl, reply: Reply, timeout: float) -> bool:
 
 
 def _request_of(curl: pycurl.Curl) -> bytes:
-    """Overhear it, cookies and all. As HTTP/1.0, its answer has no chunks and ends by closing."""
+    """Capture the request that libcurl sends. It is HTTP/1.0, so its answer has no chunks."""
     sent: list[bytes] = []
 
-    def overhear(kind: int, data: bytes) -> None:
+    def capture(kind: int, data: bytes) -> None:
         if kind == pycurl.INFOTYPE_HEADER_OUT and data.startswith(b"GET "):
             sent.append(data)
 
     curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_0)
     curl.setopt(pycurl.VERBOSE, True)
-    curl.setopt(pycurl.DEBUGFUNCTION, overhear)
+    curl.setopt(pycurl.DEBUGFUNCTION, capture)
     curl.setopt(pycurl.HEADERFUNCTION, lambda line: 0)
     curl.setopt(pycurl.WRITEFUNCTION, lambda chunk: 0)
     with suppress(pycurl.error):

@@ -17,15 +17,17 @@ BodyLimit = Callable[[int, str | None], int]
 # Reading a small unwanted body is cheaper than making a new connection.
 _WORTH_DRAINING = 64 * 1024
 _ENOUGH_TO_SNIFF = 512
-_HANG_UP = 0
+_ABORT = 0
 _STATUS_LINE = re.compile(rb"HTTP/\S*\s+(\d{3})", re.IGNORECASE)
 
 
 class Reply:
+    """Collects what libcurl receives, and builds Scrapy's response from it."""
+
     def __init__(self, body_limit: BodyLimit) -> None:
         self.head_lines: list[bytes] = []
         self.status = 0
-        self.hung_up = False
+        self.was_aborted = False
         self._body_limit = body_limit
         self._headers: dict[bytes, list[bytes]] = {}
         self._chunks: list[bytes] = []
@@ -34,31 +36,31 @@ class Reply:
         self._room = 0
 
     def write(self, chunk: bytes) -> int | None:
-        """libcurl's callback for each piece of the body."""
+        """Take a piece of the body, as libcurl's write callback."""
         if self._limit is None:
-            self._decide(chunk)
+            self._set_body_limit(chunk)
         self._room -= len(chunk)
         if self._limit:
             self._chunks.append(chunk)
         if self._room < 0:
-            self.hung_up = True
-            return _HANG_UP
+            self.was_aborted = True
+            return _ABORT
         return None
 
     @property
     def has_head(self) -> bool:
         """Whether the final head came whole, so that a later error concerns only the body."""
         if self._limit is None and self.head_lines and self.head_lines[-1].isspace():
-            self._decide(b"")
+            self._set_body_limit(b"")
         return self._limit is not None and self.status >= 200
 
     @property
-    def has_something_to_show(self) -> bool:
-        """Its head and, if its body is wanted, some of that."""
+    def is_usable(self) -> bool:
+        """Whether it has its head and, if its body is wanted, some of that."""
         return self.has_head and (bool(self._chunks) or not self._limit)
 
     def response(self, url: str, flags: list[str]) -> Response:
-        """`flags` says how the transfer ended, if it did not end well."""
+        """Build the response. `flags` says how the transfer ended, if it did not end well."""
         body = b"".join(self._chunks)
         if not self._limit:
             flags = [meta.UNREAD]
@@ -68,7 +70,7 @@ class Reply:
             except CodingError as error:
                 raise FetchError("protocol", str(error)) from None
             del self._headers[b"Content-Encoding"]
-        if self._limit and (self.hung_up or len(body) > self._limit):
+        if self._limit and (self.was_aborted or len(body) > self._limit):
             body, flags = body[: self._limit], [meta.TOO_LARGE]
         if not self._limit and self._sniffed:
             self._headers[b"Content-Type"] = [self._sniffed.encode()]
@@ -78,11 +80,11 @@ class Reply:
         dict.update(headers, self._headers)  # They are in the form that it would give them.
         return response
 
-    def _decide(self, first_chunk: bytes) -> None:
+    def _set_body_limit(self, first_chunk: bytes) -> None:
         self._read_head()
         kind = declared_type(self._header(b"Content-Type"))
-        is_packed = b"Content-Encoding" in self._headers
-        if kind is None and len(first_chunk) >= _ENOUGH_TO_SNIFF and not is_packed:
+        is_encoded = b"Content-Encoding" in self._headers
+        if kind is None and len(first_chunk) >= _ENOUGH_TO_SNIFF and not is_encoded:
             kind = self._sniffed = media_type("", first_chunk)
         is_redirect = self.status in REDIRECTS and b"Location" in self._headers
         self._limit = self._room = 0 if is_redirect else self._body_limit(self.status, kind)

@@ -1,1 +1,1 @@
-"""Scrapy extensions: the log of progress, and feeds."""
+"""Scrapy extensions: core stats, feeds, and the log of progress."""

@@ -1,4 +1,4 @@
-"""Scrapy's core stats, without two signals for each page, which cost a tenth of a crawl."""
+"""Scrapy's core stats, without the two signals for each page, which can cost a third of a crawl."""
 
 from typing import Self
 
@@ -8,7 +8,7 @@ from scrapy.extensions import corestats
 
 
 class CoreStats(corestats.CoreStats):
-    """The spider counts responses, and the pipeline counts items, under the usual names."""
+    """Leaves it to the spider to count responses, and to the pipeline to count items."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -21,6 +21,8 @@ _EVERY = 5
 
 
 class ProgressLog:
+    """Logs a progress line every few seconds, and the summary at the end."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._run = run_of(crawler)
         if not crawler.settings.getbool("SITESPIDER_PROGRESS_LOG", True):
@@ -47,7 +49,7 @@ class ProgressLog:
         assert frontier
         max_pages = frontier.policy.options.max_pages
         progress = Progress(frontier.counts, max_pages, frontier.rate, monotonic() - self._began)
-        logger.info("%s%s", progress, frontier.hold_up())
+        logger.info("%s%s", progress, frontier.describe_wait())
 
     def _end(self, run: Run) -> None:
         if self._timer.running:

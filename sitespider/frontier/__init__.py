@@ -1,6 +1,14 @@
-"""What to fetch next.
+"""The event loop's side of a crawl: which claimed task is sent next, and when results commit.
 
-Two halves pass messages (`messages`). In the event loop, `frontier` and `host` pace the tasks that
-this process holds. In the writer's process, `ledger` turns each batch of results into one
-transaction, and claims more.
+| module | job |
+| --- | --- |
+| `frontier` | Hands out tasks host by host, and applies each commit's leases. |
+| `task` | A task and its phases. |
+| `host` | One host, made of the next four. |
+| `queue` | Its waiting tasks, and the backoff before a retry. |
+| `throttle` | Its connections and delay. |
+| `health` | Whether it is down, and the probes that tell. |
+| `robots` | Its cached robots.txt. |
+| `committer` | Batches results, and applies back-pressure. |
+| `writer_client` | Talks to the writer process. |
 """

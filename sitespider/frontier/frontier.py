@@ -1,336 +1,284 @@
-"""The event loop's side of the frontier: which held task goes next, and when to commit."""
+"""The frontier: it hands claimed tasks to Scrapy's scheduler, and takes their results."""
 
-import asyncio
 import logging
 import math
-import os
-from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from time import monotonic
-from typing import cast
 
-from sitespider import limits
 from sitespider.errors import CrawlError
 from sitespider.frontier import outages
-from sitespider.frontier.host import Host, Task
-from sitespider.frontier.timers import Alarms
+from sitespider.frontier.committer import Committer
+from sitespider.frontier.host import Host
+from sitespider.frontier.task import Phase, Task
+from sitespider.frontier.timers import HostTimers
 from sitespider.frontier.writer_client import WriterClient
-from sitespider.ipc import results
-from sitespider.ipc.messages import CommitBatch, CommitResult, FetchResult, HostLease, UserRequest
+from sitespider.ipc.messages import CommitBatch, CommitResult, HostLease
+from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.items import UrlRow
 from sitespider.policy.addresses import AddressGuard
 from sitespider.policy.concurrency import prefetch_limit
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl
-from sitespider.store.graph import Node, ReferencePage
+from sitespider.store.graph import Node
 from sitespider.store.policy import load_policy
 from sitespider.store.queue import Claim
-from sitespider.store.workers import LEASE
+from sitespider.store.responses import ReferencePage
 
-logger = logging.getLogger("sitespider")
+logger = logging.getLogger(__name__)
 
-# The task whose callback is running. What it yields is committed with it.
-_current_task: ContextVar[Task | None] = ContextVar("current_task", default=None)
+# The task whose response the current asyncio task is scraping.
+_scraping: ContextVar[Task | None] = ContextVar("scraping", default=None)
 
-_COMMIT_EVERY = 0.25
-_POLL_EVERY = 0.03
-# Numbers of visits: enough for a commit, and too many to be waiting for one.
-_BATCH = 64
-_BEHIND = 200
-_COMMIT_BYTES = 8 * limits.MiB
-_MOST_BYTES = 48 * limits.MiB
-_RATE_SPAN = 5
+_URLS_IN_STATUS = 20
 
 
 class Frontier:
-    """`wake` is called when there may be a task to take, and `stop` when the run must end."""
+    """Moves each task through its phases: `take`, `release`, `begin_scrape` and `finish`."""
 
-    def __init__(self, crawl: Crawl, since: str | None, agent: str, patience: float) -> None:
-        self._opening = crawl.db.location, crawl.db.name, since, agent, os.getpid()
-        self._writer = WriterClient()
+    def __init__(
+        self,
+        crawl: Crawl,
+        writer: WriterClient,
+        *,
+        agent: str,
+        outage_wait: float,
+        clock: Callable[[], float] = monotonic,
+    ) -> None:
         self._crawl = crawl
-        self._record = info = crawl.info()
+        self._info = info = crawl.info()
         self.policy = load_policy(crawl, info)
         start = origin_of(info.start_url)
         self.guard = AddressGuard(start, self.policy.site.listed, info.private_site)
         self.agent = agent
         self.counts = crawl.counts()
-        self.rate = 0.0
         self.failure: CrawlError | None = None
-        self.wake: Callable[[], None] = lambda: None
-        self.stop: Callable[[str], None] = lambda reason: None
-        # Whether a host's tasks must wait for work that has none, until `reconsider` is called.
-        self.holds_back: Callable[[Host], bool] = lambda host: False
-        self._patience = patience
+        self.is_done = False
+
+        # Called when `take` may have a task again, and when the run must end, with the reason.
+        self.on_ready: Callable[[], None] = lambda: None
+        self.on_stop: Callable[[str], None] = lambda reason: None
+        # Lets a component pause a host's tasks, until it calls `mark_ready`.
+        self.is_paused: Callable[[Host], bool] = lambda host: False
+
+        self._writer = writer
+        self._committer = Committer(
+            writer,
+            clock,
+            before_commit=self._add_state,
+            after_commit=self._apply_commit,
+            on_error=self.fail,
+        )
+        self.clock = clock
+        self._outage_wait = outage_wait
         self._hosts: dict[str, Host] = {}
+        # Hosts that may have a task to give, in round-robin order.
         self._ready: OrderedDict[Host, None] = OrderedDict()
-        self._alarms = Alarms(self.reconsider)
-        self._out: set[Task] = set()
-        self._delivery = CommitBatch()
-        self._unwritten_bytes = 0
-        self._finished = self._written = 0
-        self._history: deque[tuple[float, int]] = deque()
-        self._due = asyncio.Event()
-        self._writing: asyncio.Task[None] | None = None
-        self._lease_until = math.inf
-        self._starved = self._done = self._closing = self._is_signed_in = False
+        self._timers = HostTimers(self.mark_ready)
+        self._in_flight: set[Task] = set()
+        self._is_starved = False
 
     def open(self) -> None:
-        if self._writing is None and not self._closing:
-            self._writing = asyncio.create_task(self._keep_writing())
+        """Begin claiming tasks. Later calls do nothing."""
+        self._committer.start()
 
     async def close(self, spider_state: str | None) -> None:
-        """Commit what has been done, and give back the rest."""
-        self._closing = True
-        self._due.set()
-        if self._writing:
-            await self._writing
-        self._alarms.cancel_all()
-        problem = str(self.failure) if self.failure else None
+        """Commit the finished tasks, and release the rest."""
+        await self._committer.close()
+        self._timers.cancel_all()
         try:
-            if self._is_signed_in:
-                await self._writer.call("leave", problem, spider_state)
+            await self._writer.close(str(self.failure) if self.failure else None, spider_state)
         except CrawlError as error:
             self.failure = self.failure or error
-        self._writer.close()
-
-    @property
-    def is_done(self) -> bool:
-        return self._done
-
-    @property
-    def out(self) -> list[Task]:
-        """Tasks that were taken and have not come back."""
-        return list(self._out)
-
-    def host(self, origin: str) -> Host:
-        if (host := self._hosts.get(origin)) is None:
-            host = self._hosts[origin] = Host(origin, self.policy.site)
-            self.tune(host)
-        return host
-
-    def tune(self, host: Host) -> None:
-        options = self.policy.options
-        host.site = self.policy.site
-        host.own = host.site.owns(host.origin)
-        host.needs_robots = options.robots
-        asked = host.robots.delay if host.robots and options.robots else 0
-        host.pace.delay = max(options.delay, asked)
-
-    def take(self) -> Task | None:
-        """The next task, from each ready host in turn."""
-        now = monotonic()
-        while self._ready and self.has_lease(now) and self._unwritten_bytes < _MOST_BYTES:
-            host, _ = self._ready.popitem(last=False)
-            if self.holds_back(host):
-                continue
-            if task := host.take(now):
-                self._ready[host] = None
-                self._out.add(task)
-                task.phase = "fetching"
-                return task
-            self._alarms.set(host, host.next_at(now))
-        self._starved = True
-        return None
-
-    def has_lease(self, now: float) -> bool:
-        """Past its lease, a worker must assume that others have its connections."""
-        return now < self._lease_until
-
-    def reconsider(self, host: Host) -> None:
-        """The host's wait is over, or work that has no task has taken or left some of it."""
-        self._ready[host] = None
-        if host.held and not host.pace.slots:
-            self._due.set()
-        self._wake_if_starved()
-
-    def fetched(self, task: Task) -> None:
-        """The task no longer needs its connection."""
-        if task.phase == "fetching":
-            task.phase = "fetched"
-            task.host.release(task)
-            self._ready[task.host] = None
-
-    def put_back(self, task: Task) -> None:
-        self.fetched(task)
-        self._out.discard(task)
-        task.phase = "queued"
-        if task.claim.kind != "probe":
-            task.host.put_back(task)
-        self._ready[task.host] = None
-
-    def begin_reading(self, task: Task, visit: FetchResult) -> None:
-        """From here on, what is yielded in this context is committed with the task."""
-        self.fetched(task)
-        task.phase, task.visit = "reading", visit
-        _current_task.set(task)
-
-    def finish(self, task: Task) -> None:
-        """Hand over the task's visit, to be committed."""
-        if task not in self._out:
-            return
-        self._out.remove(task)
-        task.phase = "done"
-        visit, task.visit, task.request = task.visit, None, None
-        if task.claim.kind == "probe":
-            return
-        assert visit
-        host = task.host
-        host.held -= 1
-        host.has_cookies |= visit.sets_cookie
-        if visit.unparsed or visit.page:
-            host.probes.latest_page = task.claim.url
-        visit.requests, visit.items = task.requests, task.items
-        if self._finished - self._written > _BEHIND or self._unwritten_bytes > _COMMIT_BYTES:
-            visit = results.prepared(visit)
-        self._unwritten_bytes += self._delivery.add(visit)
-        self._finished += 1
-        # Large batches are cheaper, so wait for more unless a connection may soon stand idle.
-        running_low = host.queued <= prefetch_limit(host.pace.slots, host.own) // 3
-        may_get_more = host.has_more or visit.claim.internal or not self._out
-        is_large = (
-            len(self._delivery.packed_visits) >= _BATCH or self._unwritten_bytes > _COMMIT_BYTES
-        )
-        if is_large or (running_low and may_get_more):
-            self._due.set()
-
-    def add_row(self, row: UrlRow) -> None:
-        if (task := self._reading_task()) and task.visit:
-            task.visit.row = row
-            if not task.has_output:
-                self.finish(task)
-
-    def add_request(self, request: UserRequest) -> None:
-        if task := self._reading_task():
-            task.requests.append(request)
-        else:
-            self._delivery.requests.append(request)
-            self._done = False
-            self._due.set()
-
-    def add_item(self, item: str) -> None:
-        task = self._reading_task()
-        # Where no subclass yields anything, this is only what a pipeline has made of the row.
-        if task is None or task.has_output:
-            (task or self._delivery).items.append(item)
-
-    async def look_up(self, url: str) -> Node | None:
-        """A URL's row as it was last committed."""
-        with suppress(CrawlError):  # The next commit meets it too, and ends the run.
-            if self._is_signed_in:
-                return cast(Node | None, await self._writer.call("look_up", url))
-        return None
-
-    async def reference_pages(self, claim: Claim) -> list[ReferencePage]:
-        """Pages like this task's that have worked."""
-        with suppress(CrawlError):
-            return cast(list[ReferencePage], await self._writer.call("reference_pages", claim))
-        return []
-
-    def hold_up(self) -> str:
-        if not self.has_lease(now := monotonic()):
-            return "; waiting for the database"
-        return outages.hold_up(self._hosts.values(), now)
-
-    @staticmethod
-    def _reading_task() -> Task | None:
-        task = _current_task.get()
-        return task if task and task.phase == "reading" else None
-
-    def _wake_if_starved(self) -> None:
-        if self._starved and not self._closing:
-            self._starved = False
-            self.wake()
-
-    async def _keep_writing(self) -> None:
-        loop = asyncio.get_running_loop()
-        try:
-            await self._writer.call("open", *self._opening)
-            self._is_signed_in = True
-            while True:
-                last = self._closing
-                self._due.clear()
-                began, sent_bytes = monotonic(), self._unwritten_bytes
-                delivery = self._next_delivery(began)
-                receipt = await self._writer.call("exchange", delivery)
-                self._unwritten_bytes -= sent_bytes
-                self._written += len(delivery.packed_visits)
-                self._lease_until = began + LEASE * 0.8
-                self._accept(receipt)
-                if last:
-                    return
-                waiting_for_others = receipt.workers > 1 and not self._out
-                timer = loop.call_later(
-                    _POLL_EVERY if waiting_for_others else _COMMIT_EVERY, self._due.set
-                )
-                await self._due.wait()
-                timer.cancel()
-        except CrawlError as error:
-            self.fail(error)
-        except Exception as error:
-            logger.exception("The writer failed")
-            self.fail(CrawlError(f"Cannot write the database ({error!r}): please report this."))
-
-    def _next_delivery(self, now: float) -> CommitBatch:
-        delivery, self._delivery = self._delivery, CommitBatch()
-        self._history.append((now, self._finished))
-        while now - self._history[0][0] > _RATE_SPAN:
-            self._history.popleft()
-        since, before = self._history[0]
-        self.rate = delivery.rate = (self._finished - before) / max(now - since, 0.001)
-        delivery.hosts = {origin: host.report(now) for origin, host in self._hosts.items()}
-        delivery.fetching = [t.claim.url for t in self._out if t.phase == "fetching"][:20]
-        delivery.private_site = self.guard.private_site
-        delivery.wants_claims = not self._closing
-        return delivery
-
-    def _accept(self, receipt: CommitResult) -> None:
-        now = monotonic()
-        info, self.counts = receipt.info, receipt.counts
-        if info.terms != self._record.terms:
-            self._record, self.policy = info, load_policy(self._crawl, info)
-        if info.private_site or self.guard.private_site is None:
-            self.guard.private_site = info.private_site
-        for notice in receipt.notices:
-            logger.info("%s", notice, extra={"notice": True})
-        for origin, host in list(self._hosts.items()):
-            if receipt.lost_claims:
-                host.drop_tasks(lambda task: True)
-            elif receipt.withdrawn:
-                host.drop_tasks(lambda task: task.claim.id in receipt.withdrawn)
-            if origin not in receipt.grants:
-                host.pace.slots = 0
-                if not (host.held or host.active or (host.own and self.policy.follows_links)):
-                    del self._hosts[origin]
-        for origin, grant in receipt.grants.items():
-            self._take_on(self.host(origin), grant, now)
-        self._done = receipt.done and not self._delivery.requests
-        if error := outages.reason_to_give_up(self._hosts.values(), now, self._patience):
-            self.fail(error)
-        if info.pause_asked:
-            self.stop("paused")
-        if self._done or any(host.next_at(now) < math.inf for host in self._ready):
-            self._wake_if_starved()
-
-    def _take_on(self, host: Host, grant: HostLease, now: float) -> None:
-        if grant.robots is not None:
-            host.learn_robots(RobotsRules(grant.robots, self.agent), now, grant.robots_age)
-        self.tune(host)
-        # Our own waits come back a little later than we reported them, which must not add up.
-        if now + grant.wait > host.pace.ready_at + 0.2 or not host.pace.slots:
-            host.pace.wait_until(now + grant.wait)
-        host.pace.slots = grant.slots
-        host.has_more = grant.has_more
-        host.probes.first_page, host.cookie_url = grant.probe_url, grant.cookie_url
-        host.session_url = grant.session_url
-        host.add(grant.claims)
-        self._ready[host] = None
 
     def fail(self, error: CrawlError) -> None:
         """End the run. The first error is the one that is reported."""
         if self.failure is None:
             self.failure = error
-            self.stop("failed")
+            self.on_stop("failed")
+
+    @property
+    def in_flight(self) -> list[Task]:
+        """Tasks that have been taken, and neither finished nor put back."""
+        return list(self._in_flight)
+
+    @property
+    def rate(self) -> float:
+        return self._committer.rate
+
+    def has_lease(self, now: float) -> bool:
+        return self._committer.has_lease(now)
+
+    def describe_wait(self) -> str:
+        """Say what the crawl is waiting for, if anything, as the end of a progress line."""
+        now = self.clock()
+        if not self.has_lease(now):
+            return "; waiting for the database"
+        return outages.describe_wait(self._hosts.values(), now)
+
+    def host(self, origin: str) -> Host:
+        if (host := self._hosts.get(origin)) is None:
+            host = self._hosts[origin] = Host(origin, self.policy)
+        return host
+
+    def mark_ready(self, host: Host) -> None:
+        """Look at the host again: its delay has ended, or a browser request has come or gone."""
+        self._ready[host] = None
+        if host.held and not host.throttle.slots:
+            self._committer.commit_soon()  # For a lease of connections.
+        self._notify_ready()
+
+    def take(self) -> Task | None:
+        """Give the next task, from each ready host in turn. It holds one of its connections."""
+        now, committer = self.clock(), self._committer
+        while self._ready and committer.has_lease(now) and not committer.is_full:
+            host, _ = self._ready.popitem(last=False)
+            if self.is_paused(host):
+                continue
+            if task := host.acquire(now):
+                self._ready[host] = None
+                self._in_flight.add(task)
+                task.move_to(Phase.DOWNLOADING)
+                logger.debug("Requesting %s", task)
+                return task
+            self._timers.set(host, host.next_task_at(now), now)
+        self._is_starved = True
+        return None
+
+    def release(self, task: Task) -> None:
+        """Free the task's connection, if it still holds one."""
+        if task.phase is Phase.DOWNLOADING:
+            task.move_to(Phase.DOWNLOADED)
+            task.host.release(task)
+            self._ready[task.host] = None
+
+    def put_back(self, task: Task) -> None:
+        """Queue the task for another attempt."""
+        self.release(task)
+        self._in_flight.remove(task)
+        task.move_to(Phase.QUEUED)
+        if not task.is_probe:
+            task.host.queue.put_back(task)
+        self._ready[task.host] = None
+
+    def begin_scrape(self, task: Task, result: FetchResult) -> None:
+        """Give the task its result. What this asyncio task yields from now on is added to it."""
+        self.release(task)
+        task.move_to(Phase.SCRAPING)
+        task.result = result
+        _scraping.set(task)
+
+    def finish(self, task: Task) -> None:
+        """Hand the task's result to the committer."""
+        self._in_flight.remove(task)
+        task.move_to(Phase.DONE)
+        result, task.result, task.next_request = task.result, None, None
+        assert result
+        if logger.isEnabledFor(logging.DEBUG):
+            logger.debug("Finished %s: %s", task, result.describe())
+        if task.is_probe:
+            return
+        host = task.host
+        host.record_result(result)
+        self._committer.add(result)
+        # Large batches are cheaper, so commit early only if a connection may soon stand idle.
+        is_low = host.queue.prefetched <= prefetch_limit(host.throttle.slots, host.is_site) // 3
+        if is_low and (host.queue.has_more or task.claim.internal or not self._in_flight):
+            self._committer.commit_soon()
+
+    def add_row(self, row: UrlRow) -> None:
+        """Store the row as the pipelines left it."""
+        if result := _result_being_scraped():
+            result.row = row
+
+    def add_item(self, item: str) -> None:
+        task = _scraping.get()
+        if not (task and task.result):
+            self._committer.batch.items.append(item)
+        elif task.calls_user:  # Otherwise, it is only what a pipeline has made of the row.
+            task.result.items.append(item)
+
+    def add_request(self, request: UserRequest) -> None:
+        if result := _result_being_scraped():
+            result.requests.append(request)
+        else:
+            self._committer.batch.requests.append(request)
+            self.is_done = False
+            self._committer.commit_soon()
+
+    def refetch(self, row_ids: Iterable[int]) -> None:
+        """Discard the stored responses of these rows, and queue the rows again."""
+        self._committer.batch.refetch += row_ids
+
+    async def look_up(self, url: str) -> Node | None:
+        """Read a URL's row as it was last committed."""
+        with suppress(CrawlError):  # The next commit meets the error too, and ends the run.
+            return await self._writer.look_up(url)
+        return None
+
+    async def reference_pages(self, claim: Claim) -> list[ReferencePage]:
+        """Find pages that have worked, and are like the claim's."""
+        with suppress(CrawlError):
+            return await self._writer.reference_pages(claim)
+        return []
+
+    def _notify_ready(self) -> None:
+        if self._is_starved and not self._committer.is_closing:
+            self._is_starved = False
+            self.on_ready()
+
+    def _add_state(self, batch: CommitBatch) -> None:
+        now = self.clock()
+        batch.hosts = {origin: host.report(now) for origin, host in self._hosts.items()}
+        downloading = [task for task in self._in_flight if task.phase is Phase.DOWNLOADING]
+        batch.fetching = [task.claim.url for task in downloading[:_URLS_IN_STATUS]]
+        batch.private_site = self.guard.private_site
+
+    def _apply_commit(self, commit: CommitResult) -> None:
+        now, info = self.clock(), commit.info
+        self.counts = commit.counts
+        if info.policy_inputs != self._info.policy_inputs:
+            self._info, self.policy = info, load_policy(self._crawl, info)
+        if info.private_site or self.guard.private_site is None:
+            self.guard.private_site = info.private_site
+        self._drop_unleased(commit)
+        for origin, lease in commit.leases.items():
+            self._apply_lease(self.host(origin), lease, now)
+        self.is_done = commit.is_done and not self._committer.batch.requests
+
+        if error := outages.outage_error(self._hosts.values(), now, self._outage_wait):
+            self.fail(error)
+        if info.pause_asked:
+            self.on_stop("paused")
+        if self.is_done or any(host.next_task_at(now) < math.inf for host in self._ready):
+            self._notify_ready()
+        # Other workers may be finding tasks for this one.
+        self._committer.is_polling = commit.workers > 1 and not self._in_flight
+
+    def _drop_unleased(self, commit: CommitResult) -> None:
+        """Forget the tasks and the connections that this worker no longer holds."""
+        for origin, host in list(self._hosts.items()):
+            if commit.lost_claims:
+                host.queue.drop(lambda task: True)
+            elif commit.withdrawn:
+                host.queue.drop(lambda task: task.claim.id in commit.withdrawn)
+            if origin not in commit.leases:
+                host.throttle.slots = 0
+                # A host of the site keeps its throttle and its health, as more links may follow.
+                if not (host.held or (host.is_site and self.policy.follows_links)):
+                    del self._hosts[origin]
+
+    def _apply_lease(self, host: Host, lease: HostLease, now: float) -> None:
+        if lease.robots is not None:
+            host.robots.set_stored(RobotsRules(lease.robots, self.agent), now - lease.robots_age)
+        host.apply_policy(self.policy)
+        host.apply_lease(lease, now)
+        self._ready[host] = None
+
+
+def _result_being_scraped() -> FetchResult | None:
+    task = _scraping.get()
+    return task.result if task else None

@@ -1,249 +1,201 @@
-"""One host: the tasks held for it, their retries, and whether it is up."""
+"""One host: when its next task may be sent, and whether a failed one is retried."""
 
-import heapq
+import logging
 import math
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
 
 from sitespider import limits
-from sitespider.frontier.health import Probes
+from sitespider.frontier.health import HealthCheck, TransientFailure
+from sitespider.frontier.queue import HostQueue
+from sitespider.frontier.robots import RobotsCache
+from sitespider.frontier.task import Task
 from sitespider.frontier.throttle import Throttle
-from sitespider.ipc.messages import FetchResult, HostReport, UserRequest
-from sitespider.items import Reason
-from sitespider.policy.robots import RobotsRules
-from sitespider.policy.scope import Site
+from sitespider.ipc.messages import HostLease, HostReport
+from sitespider.ipc.results import FetchResult
+from sitespider.policy.admission import Policy
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError
-from sitespider.store.queue import Claim
+from sitespider.store.queue import Claim, StoredHost
 
-_ROBOTS_LIFE = 24 * 3600
-_FIRST_WAIT = 0.5
-_LONGEST_WAIT = 4
-# This many failures in a row may be an outage.
-_STREAK = 6
+logger = logging.getLogger(__name__)
 
-
-@dataclass(slots=True, eq=False)
-class Task:
-    claim: Claim
-    host: "Host"
-    phase: Literal["queued", "fetching", "fetched", "reading", "done"] = "queued"
-    started_at: float = 0
-    # Those that count against it. An outage's are forgiven.
-    failures: int = 0
-    retry_wait: float = 0
-    failed_at: float = -math.inf
-    on_last_try: bool = False
-    # The request to send next, once a retry or a middleware has made one.
-    request: object = None
-    # The request as a subclass made it, and whether any code of a subclass is to read the answer.
-    own_request: object = None
-    has_output: bool = False
-    visit: FetchResult | None = None
-    requests: list[UserRequest] = field(default_factory=list)
-    items: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class TransientFailure:
-    reason: Reason
-    status: int | None = None
-    retry_after: float | None = None
-
-    def __str__(self) -> str:
-        return f"HTTP {self.status}" if self.status else self.reason
+# Seconds. This worker's own wait comes back from the writer a little later than it was reported.
+_LEASE_LAG = 0.2
 
 
 class Host:
-    def __init__(self, origin: str, site: Site) -> None:
+    """Joins a host's queue, throttle, health check and robots.txt. Every time is passed in."""
+
+    def __init__(self, origin: str, policy: Policy) -> None:
         self.origin = origin
-        self.site = site
-        self.own = False
-        self.pace = Throttle()
-        self.held = 0
-        self.active = 0
-        self.has_more = False
-        self.probes = Probes()
-        # A page that gave the crawl a cookie, and whether this process has had one yet.
-        self.cookie_url: str | None = None
-        self.has_cookies = False
-        # A page that offered to log out.
-        self.session_url: str | None = None
-        # Rows whose answers have proved to be a barrier's, and are to be fetched again.
-        self.misled: list[int] = []
-        self.needs_robots = True
-        self.robots: RobotsRules | None = None
-        self.robots_until = -math.inf
-        # Set when no more requests will be sent: each task ends with this instead.
+        self.queue = HostQueue()
+        self.throttle = Throttle(origin)
+        self.health = HealthCheck(origin)
+        self.robots = RobotsCache()
+        self.stored = StoredHost()
+        # Set when no more requests will be sent: each task ends with this error instead.
         self.refusal: FetchError | None = None
-        self.down_since: float | None = None
-        self.trouble: TransientFailure | None = None
-        self._queue: deque[Task] = deque()
-        self._retries: list[tuple[float, int, Task]] = []
-        self._new_robots: str | None = None
-        self._answered_at = -math.inf
-        self._streak = 0
-        self._failing_since = math.inf
-        self._stand_in: str | None = None
-        self._probing = False
+        self._has_cookies = False
+        self._is_probing = False
+        self._maintenance_url: str | None = None
+        self.apply_policy(policy)
 
     @property
-    def queued(self) -> int:
-        return len(self._queue)
+    def held(self) -> int:
+        """How much work the host has here, counting requests that have no task."""
+        return max(self.queue.held + self.throttle.waiters, self.throttle.active)
 
     @property
-    def is_watched(self) -> bool:
-        """A host of the site that has served a page is waited for, not called broken."""
-        return self.own and self.probes.first_page is not None
+    def is_monitored(self) -> bool:
+        """Whether it is waited for when it is down: it is the site's, and has served a page."""
+        return self.is_site and self.health.first_page is not None
 
-    def add(self, claims: list[Claim]) -> None:
-        if self.own and not self.held:  # More of the site deserves another try.
+    def apply_policy(self, policy: Policy) -> None:
+        """Follow the options, and any `Crawl-delay`. Call it again when either changes."""
+        self.site = policy.site
+        self.is_site = policy.site.owns(self.origin)
+        self.robots.is_obeyed = policy.options.robots
+        self.throttle.delay = max(policy.options.delay, self.robots.delay)
+
+    def apply_lease(self, lease: HostLease, now: float) -> None:
+        throttle = self.throttle
+        if now + lease.wait > throttle.ready_at + _LEASE_LAG or not throttle.slots:
+            throttle.wait_until(now + lease.wait)
+        throttle.slots = lease.slots
+        self.stored = lease.stored
+        self.health.first_page = lease.stored.probe_url
+        if self.is_site and not self.held:  # More of the site deserves another try.
             self.refusal = None
-        self.held += len(claims)
-        self._queue.extend(Task(claim, self) for claim in claims)
+        tasks = [Task(claim, self) for claim in lease.claims]
+        self.queue.add(tasks)
+        self.queue.has_more = lease.has_more
+        if logger.isEnabledFor(logging.DEBUG):
+            for task in tasks:
+                logger.debug("Claimed %s at depth %s", task, task.claim.depth)
 
-    def put_back(self, task: Task) -> None:
-        if task.failed_at >= task.started_at:
-            task.retry_wait = min(2 * task.retry_wait or _FIRST_WAIT, _LONGEST_WAIT)
-            heapq.heappush(self._retries, (task.failed_at + task.retry_wait, id(task), task))
-        else:
-            self._queue.appendleft(task)
+    def report(self, now: float) -> HostReport:
+        """Give the state that the writer needs. News is reported once."""
+        maintenance_url, self._maintenance_url = self._maintenance_url, None
+        return HostReport(
+            held=self.held,
+            slots=max(self.throttle.slots, self.throttle.active),
+            wait=self.throttle.ready_at - now,
+            new_robots=self.robots.pop_unsaved(),
+            maintenance_url=maintenance_url,
+        )
 
-    def drop_tasks(self, is_dropped: Callable[[Task], bool]) -> None:
-        """Of those that are not in flight."""
-        before = len(self._queue) + len(self._retries)
-        self._queue = deque(task for task in self._queue if not is_dropped(task))
-        self._retries = sorted(retry for retry in self._retries if not is_dropped(retry[2]))
-        self.held -= before - len(self._queue) - len(self._retries)
+    def has_free_connection(self, now: float) -> bool:
+        """Nothing is sent beside a probe, or beside the request that waits for robots.txt."""
+        active = self.throttle.active
+        if self._is_probing or (active and self.robots.needs_fetching(now)):
+            return False
+        return active < self.throttle.limit
 
-    def take(self, now: float) -> Task | None:
-        """The next task, if the host is ready for it."""
-        if self.next_at(now) > now:
-            return None
-        retry = self._retries and (self.refusal or self._retries[0][0] <= now)
-        if self.is_watched and (self._streak >= _STREAK or (retry and self._is_in_doubt())):
-            task = self._probe(self.probes.url())
-        elif self.cookie_url and not self.has_cookies:  # Cookies are secrets, so none is stored.
-            task, self.has_cookies = self._probe(self.cookie_url), True
-        else:
-            task = heapq.heappop(self._retries)[2] if retry else self._queue.popleft()
-        if not self.refusal:
-            self.pace.start(now)
-        self.active += 1
-        task.started_at = now
-        return task
-
-    def next_at(self, now: float) -> float:
-        """When `take` will have a task, unless something else happens first."""
-        if not (self.has_connection(now) and (self._queue or self._retries)):
+    def next_task_at(self, now: float) -> float:
+        """When `acquire` will give a task, unless something else happens first."""
+        queue, throttle = self.queue, self.throttle
+        has_tasks = queue.prefetched or queue.next_retry
+        if not has_tasks or throttle.waiters or not self.has_free_connection(now):
             return math.inf
-        if (
-            not self.own
-            and self.pace.ready_at - min(now, self._failing_since) > limits.OUTSIDE_WAIT
-        ):
+        if not self.is_site and throttle.total_wait(now) > limits.OUTSIDE_WAIT:
             self.refusal = FetchError(
                 "rate-limited", f"the host asks us to wait over {limits.OUTSIDE_WAIT} seconds"
             )
         if self.refusal:
             return now
-        if self._retries and (self._is_new(now) or not self._queue):
-            return max(self.pace.ready_at, self._retries[0][0])
-        return self.pace.ready_at
+        # While robots.txt is failing, other tasks would only ask for it again without a backoff.
+        if queue.next_retry and (not queue.prefetched or self.robots.needs_fetching(now)):
+            return max(throttle.ready_at, queue.next_retry_at)
+        return throttle.ready_at
 
-    def has_connection(self, now: float) -> bool:
-        most = min(self.pace.connections, 1 if self._is_new(now) else math.inf)
-        return self.active < most and not self._probing
-
-    def _is_new(self, now: float) -> bool:
-        return self.needs_robots and now >= self.robots_until
-
-    def _is_in_doubt(self) -> bool:
-        """A last try only counts if the host has answered something since the one before."""
-        task = self._retries[0][2]
-        return task.on_last_try and self._answered_at < task.failed_at
-
-    def _probe(self, url: str) -> Task:
-        self._probing = True
-        return Task(Claim(0, url, "probe"), self)
+    def acquire(self, now: float) -> Task | None:
+        """Take the next task and a connection for it, if the host is ready."""
+        if self.next_task_at(now) > now:
+            return None
+        retry = self.queue.next_retry if self.refusal or self.queue.next_retry_at <= now else None
+        if self.is_monitored and self.health.needs_probe(retry):
+            task = self._start_probe(self.health.probe_url())
+        elif self.stored.cookie_url and not self._has_cookies:
+            # Cookies are secrets and are not stored, so each process asks for them again.
+            task, self._has_cookies = self._start_probe(self.stored.cookie_url), True
+        else:
+            task = self.queue.pop(now)
+        self.throttle.acquire(now)
+        task.started_at = now
+        return task
 
     def release(self, task: Task) -> None:
-        self.active -= 1
-        if task.claim.kind == "probe":
-            self._probing = False
+        """Give back the task's connection."""
+        self.throttle.release()
+        if task.is_probe:
+            self._is_probing = False
 
-    def answered(self, task: Task, now: float, detour: str | None, from_cache: bool) -> None:
-        """Take note of a reply that is no trouble. `detour` is where it redirects for now."""
-        is_probe = task.claim.kind == "probe"
-        # A site that is down often sends every URL to one page that says so.
-        is_sent_to_trouble = detour and any(t.claim.url == detour for _, _, t in self._retries)
-        if is_probe and is_sent_to_trouble:
-            self._stand_in = detour
-            self._miss_probe(task, now)
-        elif is_probe and self.probes.is_fooled(from_cache):
-            self._miss_probe(task, now)
-        elif not is_sent_to_trouble:
-            self._prove_well(task, now)
+    def record_result(self, result: FetchResult) -> None:
+        """Note the end of a task that came from the queue."""
+        self.queue.task_done()
+        self._has_cookies |= result.sets_cookie
+        if result.unparsed or result.page:
+            self.health.latest_page = result.claim.url
 
-    def _prove_well(self, task: Task, now: float) -> None:
-        if task.claim.kind == "probe":
-            self.pace.recover(self.trouble is not None and self.trouble.status == 429)
-            if self.down_since is not None:
-                for _, _, waiting in self._retries:
-                    waiting.failures, waiting.on_last_try = 0, False
-        self.pace.speed_up()
-        self._answered_at = now
-        self._streak = 0
-        self._failing_since = math.inf
-        self.down_since = None
+    def record_response(
+        self, task: Task, now: float, *, redirect: str | None = None, is_cached: bool = False
+    ) -> None:
+        """Note a response that needs no retry. `redirect` is the target of a temporary one."""
+        # A site that is down often redirects every URL to one page that says so.
+        if redirect and self.queue.is_retrying(redirect):
+            if task.is_probe:
+                self._maintenance_url = redirect
+                self._mark_down(task, now)
+            return
+        if task.is_probe:
+            if is_cached and self.health.reject_cached_probe():
+                self._mark_down(task, now)
+                return
+            self._recover()
+        self.throttle.speed_up()
+        self.health.record_success(now)
 
-    def failed(self, task: Task, trouble: TransientFailure, retries: int, now: float) -> bool:
-        """Take note of trouble, and say whether to try the task again."""
-        self.trouble = trouble
-        self._streak += 1
-        if trouble.retry_after is not None:
-            self.pace.wait_until(now + trouble.retry_after)
-        if trouble.retry_after is not None or trouble.status == 429:
-            self._failing_since = min(self._failing_since, now)
-        if task.claim.kind == "probe":
-            self.probes.failed()
-            self._miss_probe(task, now)
+    def record_failure(
+        self, task: Task, failure: TransientFailure, now: float, *, retries: int
+    ) -> bool:
+        """Note a failed attempt, and return whether to retry the task."""
+        self.health.record_failure(failure)
+        is_rate_limited = failure.status == 429
+        if is_rate_limited or failure.retry_after is not None:
+            self.throttle.record_rate_limit(now, failure.retry_after)
+        if task.is_probe:
+            self.health.vary_probe()
+            self._mark_down(task, now)
             return False
         # Another site's broken pages are no sign that it is struggling.
-        if not task.failures and (self.own or trouble.status in (429, 503)):
-            self.pace.slow_down(task.started_at, now, trouble.status == 429)
-        allowed = self._retries_for(trouble, retries)
-        confirmed = not self.is_watched or self._answered_at > task.failed_at
+        if not task.failures and (self.is_site or failure.status in (429, 503)):
+            self.throttle.slow_down(task.started_at, now, is_rate_limited=is_rate_limited)
+        limit = self._retry_limit(failure, retries)
+        may_be_outage = self.is_monitored and not self.health.has_succeeded_since(task.failed_at)
         task.failures += 1
         task.failed_at = now
-        task.on_last_try = task.failures >= allowed
-        return task.failures <= allowed or not confirmed
+        task.is_on_last_try = task.failures >= limit
+        return task.failures <= limit or may_be_outage
 
-    def _miss_probe(self, task: Task, now: float) -> None:
-        self.down_since = self.down_since or task.started_at
-        self._streak = max(self._streak, _STREAK)
-        self.pace.wait_until(now + min(_FIRST_WAIT + (now - self.down_since) / 4, 10))
-
-    def _retries_for(self, trouble: TransientFailure, retries: int) -> int:
-        if trouble.reason in ("timeout", "tls"):
-            return min(retries, int(self.is_watched))
+    def _retry_limit(self, failure: TransientFailure, retries: int) -> int:
+        if failure.reason in ("timeout", "tls"):
+            return min(retries, 1) if self.is_monitored else 0
         # Giving up on a further host before its first page would lose that part of the site.
-        is_further = not self.is_watched and self.origin != origin_of(self.site.start)
-        is_at_stake = is_further and trouble.reason in ("robots", "protocol", "refused")
-        deserves_more = self.own and (trouble.status == 429 or is_at_stake)
-        return 2 * retries + 1 if retries and deserves_more else retries
+        is_unvisited = not self.is_monitored and self.origin != origin_of(self.site.start)
+        may_lose_host = is_unvisited and failure.reason in ("robots", "protocol", "refused")
+        if retries and self.is_site and (failure.status == 429 or may_lose_host):
+            return 2 * retries + 1
+        return retries
 
-    def learn_robots(self, rules: RobotsRules, now: float, age: float | None = None) -> None:
-        """Take rules that were just fetched or, with their `age`, ones that were stored."""
-        self.robots = rules
-        self.robots_until = now + _ROBOTS_LIFE - (age or 0)
-        if age is None:
-            self._new_robots = rules.text
+    def _start_probe(self, url: str) -> Task:
+        self._is_probing = True
+        return Task(Claim(0, url, "probe"), self)
 
-    def report(self, now: float) -> HostReport:
-        robots, self._new_robots = self._new_robots, None
-        stand_in, self._stand_in = self._stand_in, None
-        slots = max(self.pace.slots, self.active)
-        misled, self.misled = self.misled, []
-        return HostReport(self.held, slots, self.pace.ready_at - now, robots, stand_in, misled)
+    def _mark_down(self, probe: Task, now: float) -> None:
+        self.throttle.wait_until(self.health.mark_down(probe.started_at, now))
+
+    def _recover(self) -> None:
+        logger.debug("Health check of %s passed", self.origin)
+        failure = self.health.last_failure
+        self.throttle.recover(was_rate_limited=failure is not None and failure.status == 429)
+        if self.health.down_since is not None:
+            self.queue.reset_failures()

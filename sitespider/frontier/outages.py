@@ -1,4 +1,4 @@
-"""What to tell the user while the site keeps us waiting, and when to stop waiting."""
+"""What to tell the user while the site keeps the crawl waiting, and when to stop waiting."""
 
 from collections.abc import Iterable
 
@@ -7,28 +7,29 @@ from sitespider.errors import CrawlError
 from sitespider.frontier.host import Host
 from sitespider.text import clock
 
-_WORTH_A_MENTION = 3
+# In seconds.
+_SHORTEST_WAIT_SHOWN = 3
 
 
-def hold_up(hosts: Iterable[Host], now: float) -> str:
-    """What the crawl is waiting for, if it is the site, as the end of a sentence."""
-    for host in (each for each in hosts if each.own and each.held):
-        if host.down_since is not None:
-            return f"; waiting for {host.origin}, which is down ({host.trouble})"
-        if (wait := host.pace.ready_at - now) > _WORTH_A_MENTION:
+def describe_wait(hosts: Iterable[Host], now: float) -> str:
+    """Name the host of the site that the crawl is waiting for, as the end of a progress line."""
+    for host in (each for each in hosts if each.is_site and each.held):
+        if host.health.down_since is not None:
+            return f"; waiting for {host.origin}, which is down ({host.health.last_failure})"
+        if (wait := host.throttle.ready_at - now) > _SHORTEST_WAIT_SHOWN:
             return f"; waiting {clock(wait)} for {host.origin}"
     return ""
 
 
-def reason_to_give_up(hosts: Iterable[Host], now: float, patience: float) -> CrawlError | None:
-    """There is one once all that is left is on hosts that stay down, or ask us to stay away."""
+def outage_error(hosts: Iterable[Host], now: float, outage_wait: float) -> CrawlError | None:
+    """Return an error once every host with work left has stayed down, or asks for a long wait."""
     cause = None
     for host in (each for each in hosts if each.held):
-        wait = host.pace.ready_at - now
-        if host.down_since is not None and now - host.down_since > patience:
-            down_for = clock(now - host.down_since)
-            cause = f"{host.origin} has been down for {down_for} ({host.trouble})"
-        elif host.own and wait > limits.SITE_WAIT:
+        down_since, wait = host.health.down_since, host.throttle.ready_at - now
+        if down_since is not None and now - down_since > outage_wait:
+            down_for = clock(now - down_since)
+            cause = f"{host.origin} has been down for {down_for} ({host.health.last_failure})"
+        elif host.is_site and wait > limits.SITE_WAIT:
             cause = f"{host.origin} asks us to wait {clock(wait)}, by Retry-After or robots.txt"
         else:
             return None

@@ -1,84 +1,119 @@
-"""The ledger, in a process of its own.
+"""Starting the writer process, and calling it from the event loop.
 
-Recording pages costs about as much as fetching and parsing them. A thread would have to take
-turns with the event loop at Python's lock; a process has the second core to itself.
+Recording pages costs about as much as fetching and parsing them. A thread would have to share
+Python's lock with the event loop, while a process has the second core to itself.
 """
 
 import asyncio
+import logging
+import os
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, cast
 
+from sitespider import log
 from sitespider.errors import CrawlError
-from sitespider.ipc.messages import received, send
+from sitespider.ipc import pipe
+from sitespider.ipc.messages import CommitBatch, CommitResult, WriterConfig
+from sitespider.store.database import Database
+from sitespider.store.graph import Node
+from sitespider.store.queue import Claim
+from sitespider.store.responses import ReferencePage
 
 # Under Scrapyd the package is in an egg that only `sys.path` knows of.
 _PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; import sitespider.writer.process as c; c.serve()"
+    "import sys; sys.path[:] = sys.argv[1:]; import sitespider.writer.process as p; p.serve()"
 )
 _PIPE_SIZE = 2**20
 
-_started_ahead: list[subprocess.Popen[bytes]] = []
+_prestarted: list[subprocess.Popen[bytes]] = []
 
 
-def start_ahead() -> None:
-    """Let the next `WriterClient`'s process do its imports while the caller does Scrapy's."""
-    _started_ahead.append(_start())
+def prestart_writer() -> None:
+    """Start the next client's process now, so that it imports while the caller imports Scrapy."""
+    _prestarted.append(_start_process())
 
 
-def _start() -> subprocess.Popen[bytes]:
+def _start_process() -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-c", _PROGRAM, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         pipesize=_PIPE_SIZE,
-        start_new_session=True,  # Ctrl-C is for us. It must still commit what we send it.
+        start_new_session=True,  # After Ctrl-C it must still commit what it is sent.
     )
 
 
 class WriterClient:
-    """Calls a `Writer`'s methods, one at a time. The process ends when we do, however we do."""
+    """Calls the methods of a `writer.Writer`, one at a time. Each may raise CrawlError.
 
-    def __init__(self) -> None:
-        self._process = _started_ahead.pop() if _started_ahead else _start()
-        assert self._process.stdin
-        self._pipe = self._process.stdin
-        # So that the process is always free to read, and sending never holds up the event loop.
-        self._turn = asyncio.Lock()
-        self._awaited: SimpleQueue[asyncio.Future[Any] | None] = SimpleQueue()
+    The process ends when its input closes, so it never outlives this one.
+    """
+
+    def __init__(self, db: Database, since: str | None, agent: str) -> None:
+        self._config = WriterConfig(db.location, db.name, since, agent, os.getpid())
+        self._process = _prestarted.pop() if _prestarted else _start_process()
+        self._is_open = False
+        # With one call at a time the process is free to read, so sending never blocks the loop.
+        self._lock = asyncio.Lock()
+        self._calls: SimpleQueue[asyncio.Future[Any] | None] = SimpleQueue()
         # A daemon, so that a forced exit need not wait for a database that is away.
-        threading.Thread(target=self._listen, name="sitespider-writer", daemon=True).start()
+        threading.Thread(target=self._read_answers, name="sitespider-writer", daemon=True).start()
 
-    async def call(self, method: str, *arguments: object) -> Any:
-        async with self._turn:
-            with suppress(OSError):  # The answer will say why.
-                send(self._pipe, (method, arguments))
-            self._awaited.put(future := asyncio.get_running_loop().create_future())
+    async def open(self) -> None:
+        await self._call("open", self._config, log.logger.getEffectiveLevel())
+        self._is_open = True
+
+    async def commit(self, batch: CommitBatch) -> CommitResult:
+        return cast(CommitResult, await self._call("commit", batch))
+
+    async def look_up(self, url: str) -> Node | None:
+        return cast(Node | None, await self._call("look_up", url)) if self._is_open else None
+
+    async def reference_pages(self, claim: Claim) -> list[ReferencePage]:
+        return cast(list[ReferencePage], await self._call("reference_pages", claim))
+
+    async def close(self, problem: str | None, spider_state: str | None) -> None:
+        """Release this worker's claims, store how the run ended, and end the process."""
+        try:
+            if self._is_open:
+                await self._call("leave", problem, spider_state)
+        finally:
+            self._calls.put(None)
+            with suppress(OSError), self._process:
+                pass
+
+    async def _call(self, method: str, *arguments: object) -> object:
+        assert self._process.stdin
+        async with self._lock:
+            with suppress(OSError):  # The process has ended, which the answer will say.
+                pipe.send(self._process.stdin, (method, arguments))
+            future = asyncio.get_running_loop().create_future()
+            self._calls.put(future)
             answer = await future
         if isinstance(answer, CrawlError):
             raise answer
         return answer
 
-    def close(self) -> None:
-        self._awaited.put(None)
-        with suppress(OSError), self._process:
-            pass
-
-    def _listen(self) -> None:
+    def _read_answers(self) -> None:
+        """In a thread: pass each call's log records, and then its answer, to the event loop."""
         assert self._process.stdout
-        answers = received(self._process.stdout)
-        for future in iter(self._awaited.get, None):
-            try:
-                answer = next(answers)
-            except StopIteration:
-                answer = CrawlError(
+        messages = pipe.receive(self._process.stdout)
+        for future in iter(self._calls.get, None):
+            call_soon = future.get_loop().call_soon_threadsafe
+            for message in messages:
+                if not isinstance(message, logging.LogRecord):
+                    break
+                call_soon(logging.getLogger(message.name).handle, message)
+            else:
+                message = CrawlError(
                     f"The process that writes the database ended (status {self._process.wait()}): "
                     "check that the machine has memory to spare, then resume."
                 )
-            future.get_loop().call_soon_threadsafe(_resolve, future, answer)
+            call_soon(_resolve, future, message)
 
 
 def _resolve(future: asyncio.Future[Any], answer: object) -> None:

@@ -15,7 +15,7 @@ _UNLIMITED = {"max_depth": None, "max_size": "900MB"}
 def gather_options(
     spider: Spider, arguments: Mapping[str, Any], settings: BaseSettings
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those that this command gives, and those that only fill in for a new crawl."""
+    """Return the options that this command gives, and the defaults for a new crawl."""
     given: dict[str, Any] = {}
     defaults: dict[str, Any] = {}
     for name, (value, priority) in _from_settings(settings).items():

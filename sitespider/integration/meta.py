@@ -4,12 +4,12 @@ PREFIX = "sitespider_"
 
 # The frontier's task that this request serves.
 TASK = f"{PREFIX}task"
-# Set where no user's code is watching, so that it can skip the downloader's queue.
+# Set in the plain mode, to have the request skip the downloader's slots.
 DIRECT = f"{PREFIX}direct"
 # A function of (status, media type) that gives how many bytes of the body are worth reading.
 BODY_LIMIT = f"{PREFIX}body_limit"
 # How many redirects were followed without a row of their own.
-DETOURS = f"{PREFIX}detours"
+ROWLESS_REDIRECTS = f"{PREFIX}rowless_redirects"
 # Set once a body that was cut short has been asked for again.
 REFETCHED = f"{PREFIX}refetched"
 # The URL, with any fragment, to which a script sent the browser.

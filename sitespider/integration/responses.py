@@ -1,7 +1,8 @@
-"""From a response, or the lack of one, to all that the crawl keeps of it."""
+"""Turning a Scrapy response, or a download error, into a `FetchResult`."""
 
 import logging
 import time
+from contextlib import suppress
 from urllib.parse import quote_from_bytes
 
 from scrapy.exceptions import IgnoreRequest
@@ -9,7 +10,7 @@ from scrapy.http import Response
 
 from sitespider import limits
 from sitespider.integration import meta
-from sitespider.ipc.messages import FetchResult
+from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.mime import HTML_TYPES, media_type
@@ -37,7 +38,7 @@ def header(response: Response, name: bytes) -> str:
 
 
 def redirect_target(response: Response) -> str | None:
-    """Where a redirect leads, if that is on the web. Raises InvalidUrlError."""
+    """Give the URL that a redirect leads to, if that is on the web. Raises InvalidUrlError."""
     if response.status not in verdicts.REDIRECTS:
         return None
     locations = response.headers.getlist(b"Location")
@@ -48,40 +49,47 @@ def redirect_target(response: Response) -> str | None:
     return address.url if address else None
 
 
-def visit_of(claim: Claim, response: Response) -> FetchResult:
-    """The visit, as far as the status and the headers tell it."""
+def target_of(response: Response) -> str | None:
+    """Do as `redirect_target` does, but give None for a target that does not parse."""
+    with suppress(urls.InvalidUrlError):
+        return redirect_target(response)
+    return None
+
+
+def result_of(claim: Claim, response: Response) -> FetchResult:
+    """Build the result from the status and the headers. `read_body` adds the rest."""
     row = _row_of(claim)
-    visit = FetchResult(claim, row, content_type=header(response, b"Content-Type"))
-    visit.sets_cookie = b"Set-Cookie" in response.headers
+    result = FetchResult(claim, row, content_type=header(response, b"Content-Type"))
+    result.sets_cookie = b"Set-Cookie" in response.headers
     row.elapsed_ms = round(1000 * response.meta.get("download_latency", 0))
-    if response.status == _NOT_MODIFIED and (before := claim.before):
-        row.status, row.result, visit.is_unchanged = 200, "ok", True
-        row.content_type, row.size, row.title = before.content_type, before.size, before.title
-        visit.validator = before.validator
-        return visit
+    if response.status == _NOT_MODIFIED and (previous := claim.previous):
+        row.status, row.result, result.is_unchanged = 200, "ok", True
+        row.content_type, row.size, row.title = previous.content_type, previous.size, previous.title
+        result.validator = previous.validator
+        return result
     row.status = response.status
-    row.content_type = media_type(visit.content_type, response.body)
+    row.content_type = media_type(result.content_type, response.body)
     row.size = _declared_size(response) if meta.UNREAD in response.flags else len(response.body)
     row.reason = verdicts.fault_in(response.status, response.headers.__contains__)
     row.result = verdicts.result_of(row.reason)
     if row.reason is None and (barrier := response.meta.get(meta.BARRIER)):
-        row.result, row.reason, visit.note = "unverified", "blocked", f"it gives {barrier}"
+        row.result, row.reason, result.note = "unverified", "blocked", f"it gives {barrier}"
     elif response.status in verdicts.REDIRECTS:
-        _read_redirect(visit, response)
+        _read_redirect(result, response)
     elif target := response.meta.get(meta.SCRIPT_REDIRECT):
         row.redirect_to, mark, _ = target.partition("#")
-        row.result, visit.note, visit.names_fragment = "redirect", "by a script", bool(mark)
+        row.result, result.note, result.names_fragment = "redirect", "by a script", bool(mark)
     elif row.result == "ok" and claim.internal:
         if why := response.meta.get(meta.UNFINISHED):
-            row.reason, visit.note = "truncated", why
+            row.reason, result.note = "truncated", why
         for flag in _WHY_TRUNCATED.keys() & response.flags:
-            row.reason, visit.note = "truncated", _WHY_TRUNCATED[flag]
+            row.reason, result.note = "truncated", _WHY_TRUNCATED[flag]
         if row.status == 200 and row.reason is None:
-            visit.validator = _validator(response)
-    return visit
+            result.validator = _validator(response)
+    return result
 
 
-def failed_visit(claim: Claim, error: BaseException) -> FetchResult:
+def result_of_error(claim: Claim, error: BaseException) -> FetchResult:
     row = _row_of(claim)
     if isinstance(error, verdicts.FetchError):
         row.reason, note = error.reason, str(error)
@@ -96,26 +104,27 @@ def failed_visit(claim: Claim, error: BaseException) -> FetchResult:
     return FetchResult(claim, row, note or None)
 
 
-def read_body(visit: FetchResult, response: Response) -> None:
-    claim, row = visit.claim, visit.row
+def read_body(result: FetchResult, response: Response) -> None:
+    """Add the body to the result. HTML is left unparsed, as either process may parse it."""
+    claim, row = result.claim, result.row
     if claim.kind == "robots":
         rules = robots_text(response.body) if row.result == "ok" else ""
-        visit.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
+        result.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
     # A login page in a page's place is stored too: it has links, and may be a forgery.
     is_page = row.result == "ok" or (row.status == 200 and row.result == "unverified")
-    if not is_page or visit.is_unchanged or meta.UNREAD in response.flags:
+    if not is_page or result.is_unchanged or meta.UNREAD in response.flags:
         return
     if claim.kind == "sitemap":
         is_whole = _WHY_TRUNCATED.keys().isdisjoint(response.flags)
-        visit.sitemap = read_sitemap(response.url, response.body, is_whole=is_whole)
+        result.sitemap = read_sitemap(response.url, response.body, is_whole=is_whole)
     elif claim.kind == "row":
         if row.content_type in HTML_TYPES:
             is_cut = _WHY_TRUNCATED.keys() & response.flags or meta.UNFINISHED in response.meta
-            visit.unparsed = response.url, response.body, not is_cut
+            result.unparsed = response.url, response.body, not is_cut
         elif row.content_type == "text/css" and claim.internal:
-            visit.page = read_stylesheet(response.url, response.body, visit.content_type)
+            result.page = read_stylesheet(response.url, response.body, result.content_type)
         if claim.internal:
-            visit.body, visit.headers = response.body, _stored_headers(response)
+            result.body, result.headers = response.body, _stored_headers(response)
 
 
 def _row_of(claim: Claim) -> UrlRow:
@@ -129,6 +138,7 @@ def _row_of(claim: Claim) -> UrlRow:
 
 
 def _validator(response: Response) -> str | None:
+    """Make the header line with which a later crawl asks whether the page has changed."""
     if tag := header(response, b"Etag"):
         return f"If-None-Match: {tag}"
     # A page that changed in the very second that we fetched it could change again unnoticed.
@@ -139,23 +149,23 @@ def _validator(response: Response) -> str | None:
 
 def _declared_size(response: Response) -> int | None:
     length = header(response, b"Content-Length")
-    packed = b"Content-Encoding" in response.headers
-    return int(length) if length.isdecimal() and len(length) < 18 and not packed else None
+    is_encoded = b"Content-Encoding" in response.headers
+    return int(length) if length.isdecimal() and len(length) < 18 and not is_encoded else None
 
 
-def _read_redirect(visit: FetchResult, response: Response) -> None:
-    row, location = visit.row, header(response, b"Location")[: limits.LINK_TEXT]
+def _read_redirect(result: FetchResult, response: Response) -> None:
+    row, location = result.row, header(response, b"Location")[: limits.LINK_TEXT]
     try:
         row.redirect_to = redirect_target(response)
     except urls.InvalidUrlError:
         row.result, row.reason = "broken", "invalid-url"
-        visit.note = f"it redirects to '{location}', which does not parse"
+        result.note = f"it redirects to '{location}', which does not parse"
         return
     if row.redirect_to:
-        row.result, visit.names_fragment = "redirect", "#" in header(response, b"Location")
-        visit.note = SETS_A_COOKIE if visit.sets_cookie else None
+        row.result, result.names_fragment = "redirect", "#" in header(response, b"Location")
+        result.note = SETS_A_COOKIE if result.sets_cookie else None
     elif location:
-        row.result, visit.note = "redirect", f"it leads off the web, to '{location}'"
+        row.result, result.note = "redirect", f"it leads off the web, to '{location}'"
 
 
 def _stored_headers(response: Response) -> str:

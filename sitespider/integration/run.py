@@ -1,4 +1,4 @@
-"""One process's turn at a crawl, from opening its database to saying how it ended."""
+"""One run of a crawl in this process, from opening its database to saying how it ended."""
 
 import asyncio
 import sys
@@ -12,6 +12,7 @@ from scrapy.utils.misc import load_object
 
 from sitespider.errors import CrawlError, StartError, UsageError
 from sitespider.frontier.frontier import Frontier
+from sitespider.frontier.writer_client import WriterClient
 from sitespider.job.open import Job, open_job
 from sitespider.memory import tune_memory
 from sitespider.options import Options
@@ -24,7 +25,10 @@ run_ended = object()
 
 
 class Run:
-    """`job` is None if the command was refused, and `frontier` if there is nothing to fetch."""
+    """Holds what the components share.
+
+    `job` is None if the command was refused, and `frontier` if there is nothing to fetch.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         self.job: Job | None = None
@@ -52,9 +56,10 @@ class Run:
         )
         if not job.export_only:
             agent = settings["ROBOTSTXT_USER_AGENT"] or TOKEN
-            patience = settings.getfloat("SITESPIDER_OUTAGE_WAIT")
-            self.frontier = Frontier(job.crawl, job.since, agent, patience)
-            self.frontier.stop = self.stop
+            writer = WriterClient(job.crawl.db, job.since, agent)
+            outage_wait = settings.getfloat("SITESPIDER_OUTAGE_WAIT")
+            self.frontier = Frontier(job.crawl, writer, agent=agent, outage_wait=outage_wait)
+            self.frontier.on_stop = self.stop
         return job
 
     def _has_credentials(self) -> bool:
@@ -126,7 +131,7 @@ class Run:
 
 
 def run_of(crawler: Crawler) -> Run:
-    """For a component: it is left out of any spider but ours."""
+    """Give a component the run. For any spider but ours, this disables the component."""
     run = getattr(crawler.spider, "crawl_run", None)
     if not isinstance(run, Run):
         raise NotConfigured
@@ -134,7 +139,7 @@ def run_of(crawler: Crawler) -> Run:
 
 
 def frontier_of(crawler: Crawler) -> Frontier:
-    """For a component: it is also left out of a run that fetches nothing."""
+    """Give a component the frontier. This also disables it in a run that fetches nothing."""
     if (frontier := run_of(crawler).frontier) is None:
         raise NotConfigured
     return frontier

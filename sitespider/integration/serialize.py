@@ -14,7 +14,7 @@ from itemadapter import ItemAdapter
 from scrapy import Request, Spider
 
 from sitespider.integration import meta
-from sitespider.ipc.messages import UserRequest
+from sitespider.ipc.results import UserRequest
 from sitespider.policy.urls import absolute
 
 logger = logging.getLogger(__name__)
@@ -33,13 +33,13 @@ _TYPES: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 _READERS = {kind.__name__: read for kind, (_, read) in _TYPES.items()}
 # Scrapy's notes on how the page's own request went, which come along if its `meta` is passed on.
-_PASSING_META = frozenset(
+_DOWNLOAD_META = frozenset(
     {"depth", "download_latency", "download_slot", "retry_times", "verbatim_url"}
 )
 
 
 def dumps(value: object, *, or_as_text: bool = False) -> str:
-    """Raises TypeError for a value that could not be restored, unless its text will do."""
+    """Serialize a value. One that could not be restored raises TypeError, or is stored as text."""
     return json.dumps(_plain(value, or_as_text))
 
 
@@ -81,42 +81,43 @@ def _restored(plain: dict[str, Any]) -> Any:
 
 
 class RequestCodec:
+    """Turns a subclass's requests into `UserRequest`s, and their JSON back into requests."""
+
     def __init__(self, spider: Spider) -> None:
         self._spider = spider
         # As with Scrapy's own scheduler, what cannot be stored is kept for as long as we run.
         self._in_memory: dict[str, Request] = {}
         self._warned = False
 
-    def encode(self, request: Request, *, is_repeat: bool) -> UserRequest | None:
-        """None if it is not for an http(s) URL."""
+    def encode(self, request: Request, role: int, *, is_repeat: bool) -> UserRequest | None:
+        """Give None if the request is not for an http(s) URL."""
         if (url := absolute(request.url)) is None:
             return None
         kept = {
             key: value
             for key, value in request.meta.items()
-            if key not in _PASSING_META and not str(key).startswith((meta.PREFIX, "_download"))
+            if key not in _DOWNLOAD_META and not str(key).startswith((meta.PREFIX, "_download"))
         }
         if is_repeat and "retry_times" in request.meta:  # Or a retry would never end.
             kept["retry_times"] = request.meta["retry_times"]
         request = request.replace(url=url, meta=kept | {"verbatim_url": True})
         is_get = request.method == "GET" and not request.body
         extras = (request.errback, kept, request.cb_kwargs, request.headers, request.cookies)
-        stored = (
+        serialized = (
             None if is_get and not request.callback and not any(extras) else self._dump(request)
         )
         fingerprint = self._spider.crawler.request_fingerprinter.fingerprint(request).hex()
-        by_name = request.dont_filter or bool(kept.get("allow_offsite"))
-        return UserRequest(url, stored, fingerprint, is_get, is_repeat, by_name)
+        return UserRequest(url, serialized, fingerprint, is_get, is_repeat, role)
 
-    def decode(self, stored: str, url: str) -> Request:
-        fields = loads(stored)
+    def decode(self, serialized: str, url: str) -> Request:
+        fields = loads(serialized)
         if "in_memory" in fields:
-            return self._in_memory.pop(fields["in_memory"], None) or self._bare(url)
+            return self._in_memory.pop(fields["in_memory"], None) or self._without_callback(url)
         try:
             for name in ("callback", "errback"):
                 fields[name] = fields[name] and getattr(self._spider, fields[name])
         except AttributeError:
-            return self._bare(url)
+            return self._without_callback(url)
         return Request(**fields | {"url": url})
 
     def _dump(self, request: Request) -> str:
@@ -128,7 +129,7 @@ class RequestCodec:
             self._in_memory[key := uuid4().hex] = request
             return dumps({"in_memory": key})
 
-    def _bare(self, url: str) -> Request:
+    def _without_callback(self, url: str) -> Request:
         self._warn(f"{url} is fetched without its callback, which this spider does not have")
         return Request(url, meta={"verbatim_url": True})
 

@@ -1,30 +1,36 @@
 """Putting our components in place of Scrapy's, for one spider.
 
-This is not left to `settings.py`, for two reasons. A user's `ITEM_PIPELINES` replaces the project's
-and must not drop ours. And other spiders in the project, and `scrapy shell`, need stock Scrapy.
+This is not left to `sitespider.settings`, for two reasons. A user's `ITEM_PIPELINES` replaces the
+project's and must not drop ours. And other spiders in the project need stock Scrapy.
 """
 
-from urllib.request import getproxies
+import logging
 
-from pydispatch.dispatcher import getAllReceivers
-from scrapy import signals
-from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from scrapy.utils.misc import load_object
 
+from sitespider import log
 from sitespider import settings as project
 
-# Requests that the frontier has paced go through one slot that never holds them back.
-SLOT = "sitespider"
+COMPONENT_SETTINGS = (
+    "DOWNLOADER_MIDDLEWARES",
+    "SPIDER_MIDDLEWARES",
+    "ITEM_PIPELINES",
+    "EXTENSIONS",
+)
 
-_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
+# The frontier has throttled its requests already, so they share one slot that never delays them.
+_SLOT = "sitespider"
 _CURL = "sitespider.download.handler.CurlDownloadHandler"
 _DEFAULTS = {
     "SCHEDULER": "sitespider.scheduler.DatabaseScheduler",
+    "DOWNLOADER": "sitespider.download.downloader.DirectDownloader",
     "LOG_FORMATTER": "sitespider.logformatter.QuietLogFormatter",
     # The frontier bounds both, for each host and in bytes waiting to be written.
     "CONCURRENT_REQUESTS": 2000,
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
+    # Scrapy would only inspect our own callback.
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
 _FROM_PROJECT = (
     "USER_AGENT", "DOWNLOAD_VERIFY_CERTIFICATES", "TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED",
@@ -40,7 +46,7 @@ _REPLACED = {
     "SPIDER_MIDDLEWARES": "start httperror referer urllength depth metacopy",
     "EXTENSIONS": "corestats feedexport logstats spiderstate",
 }
-# Those that cost time, to import or for each request, even when their setting leaves them idle.
+# Stock components that are slow to import, and the setting without which each does nothing.
 _NEEDED_BY = {
     "telnet": "TELNETCONSOLE_ENABLED",
     "remote_control": "REMOTE_CONTROL_ENABLED",
@@ -48,32 +54,14 @@ _NEEDED_BY = {
     "httpauth": "HTTPAUTH_USER",
     "stickymeta": "STICKY_META_KEYS",
 }
-# Those that the short cuts for a crawl with no user's code would leave out, or send too early.
-_SIGNALS = (
-    signals.request_reached_downloader, signals.response_downloaded,
-    signals.request_left_downloader, signals.item_scraped,
-)  # fmt: skip
 
 
-def has_own_components(settings: BaseSettings) -> bool:
-    added = (set(settings[name]) - set(getattr(project, name, ())) for name in _COMPONENTS)
-    return bool(settings["ADDONS"] or settings["DOWNLOAD_HANDLERS"]) or any(added)
-
-
-def has_listeners(crawler: Crawler) -> bool:
-    """A script that runs the crawl can watch it with no component at all."""
-    return any(any(getAllReceivers(crawler, signal)) for signal in _SIGNALS)
-
-
-def wire(settings: BaseSettings, *, has_own_code: bool) -> None:
+def install_components(settings: BaseSettings) -> None:
     for name, value in (_DEFAULTS | {n: getattr(project, n) for n in _FROM_PROJECT}).items():
         settings.set(name, value, "default")
-    if not has_own_code:
-        settings.set("DOWNLOADER", "sitespider.download.downloader.PacedDownloader", "default")
-        settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "default")
-    _drop_stock_components(settings, may_use_proxy=has_own_code or bool(getproxies()))
+    _drop_stock_components(settings)
 
-    for name in _COMPONENTS:
+    for name in COMPONENT_SETTINGS:
         for path, order in getattr(project, name, {}).items():
             settings.setdefault_in_component_priority_dict(name, load_object(path), order)
     for path in ("corestats.CoreStats", "feeds.WholeCrawlFeedExporter"):
@@ -84,27 +72,33 @@ def wire(settings: BaseSettings, *, has_own_code: bool) -> None:
     settings["DOWNLOAD_HANDLERS_BASE"].clear()
     settings["DOWNLOAD_HANDLERS_BASE"].update({"http": _CURL, "https": _CURL})
     if not (settings.getbool("AUTOTHROTTLE_ENABLED") or settings.getdict("DOWNLOAD_SLOTS")):
-        settings["DOWNLOAD_SLOTS"][SLOT] = {"concurrency": 10**6, "delay": 0}
+        settings["DOWNLOAD_SLOTS"][_SLOT] = {"concurrency": 10**6, "delay": 0}
 
 
-def quieten(settings: BaseSettings) -> None:
-    """Unless a log level was chosen, leave out Scrapy's account of itself."""
+def download_slot_meta(settings: BaseSettings) -> dict[str, object]:
+    """Give the meta for our shared slot, unless the user's settings need a slot for each host."""
+    return {"download_slot": _SLOT} if _SLOT in settings["DOWNLOAD_SLOTS"] else {}
+
+
+def set_log_levels(settings: BaseSettings) -> None:
+    """Leave out Scrapy's own log unless a level was chosen, and ours below `INFO` unless asked."""
     priority = settings.getpriority("LOG_LEVEL") or 0
     is_ours = priority <= SETTINGS_PRIORITIES["project"] and settings["LOG_LEVEL"] == "INFO"
     if is_ours or not priority:
         levels = {"scrapy": "WARNING"} | settings.getdict("LOG_LEVELS")
         settings.setdict({"LOG_LEVEL": "INFO", "LOG_VERSIONS": [], "LOG_LEVELS": levels}, "spider")
+    # Scrapy filters in its handler, by when each debug line would have cost a record.
+    if settings["LOG_LEVEL"] not in ("DEBUG", logging.DEBUG) and not log.logger.level:
+        log.logger.setLevel(logging.INFO)
 
 
-def _drop_stock_components(settings: BaseSettings, may_use_proxy: bool) -> None:
-    idle = {module for module, name in _NEEDED_BY.items() if not _is_on(settings, name)}
-    if not may_use_proxy:
-        idle.add("httpproxy")
+def _drop_stock_components(settings: BaseSettings) -> None:
+    unused = {module for module, name in _NEEDED_BY.items() if not _is_on(settings, name)}
     # Mapping a component to None would still import it.
     for name, replaced in _REPLACED.items():
         stock = settings[f"{name}_BASE"]
         for path in list(stock):
-            if path.split(".")[-2] in {*replaced.split(), *idle}:
+            if path.split(".")[-2] in {*replaced.split(), *unused}:
                 del stock[path]
 
 

@@ -1,132 +1,99 @@
-"""What the event loop and the writer send each other, and how."""
+"""What the frontier sends to be committed, and what the writer answers."""
 
 import pickle
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import IO, Any
 
-from sitespider.items import UrlRow
-from sitespider.parse.page import Page
-from sitespider.parse.sitemap import Sitemap
+from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.store.crawl import Counts, CrawlInfo
-from sitespider.store.queue import Claim
+from sitespider.store.queue import Claim, StoredHost
 
 
-@dataclass(frozen=True, slots=True)
-class UserRequest:
-    """A request that a subclass made. `stored` is None where it asks for no more than its URL."""
+@dataclass(frozen=True, repr=False)
+class WriterConfig:
+    """What the writer process opens. A location may hold a password."""
 
-    url: str
-    stored: str | None
-    fingerprint: str
-    is_get: bool
-    is_repeat: bool
-    # Whether scope and patterns do not apply to it.
-    by_name: bool
-
-
-@dataclass(slots=True)
-class FetchResult:
-    """All that came of one task. It is committed whole or not at all."""
-
-    claim: Claim
-    row: UrlRow
-    note: str | None = None
-    # Whether a redirect has a `#fragment` of its own.
-    names_fragment: bool = False
-    sets_cookie: bool = False
-    page: Page | None = None
-    # Until there is a `page`: the URL that answered, its HTML, and whether that is all of it.
-    unparsed: tuple[str, bytes, bool] | None = None
-    # Which of the page's links the rules follow. None means all.
-    followed: set[str] | None = None
-    # The body of a URL of the site, until it is replaced by the next two.
-    body: bytes | None = None
-    packed_body: bytes | None = None
-    digest: str | None = None
-    headers: str = ""
-    content_type: str = ""
-    validator: str | None = None
-    # The server says that it is as `claim.before` has it. The writer then copies the rest.
-    is_unchanged: bool = False
-    earlier_link_ids: Sequence[int] = ()
-    sitemap: Sitemap | None = None
-    requests: list[UserRequest] = field(default_factory=list)
-    items: list[str] = field(default_factory=list)
+    location: str
+    name: str
+    # The location of the crawl that the option `since` names.
+    since: str | None
+    # The crawler's name in robots.txt.
+    agent: str
+    # The id of the crawl's own process.
+    pid: int
 
 
 @dataclass(frozen=True, slots=True)
 class HostReport:
+    """The state of one host in this worker, at the time of a commit."""
+
+    # Tasks that are claimed and not finished.
     held: int
+    # Connections that this worker may still be using.
     slots: int
+    # Seconds until the host may be sent its next request.
     wait: float
-    new_robots: str | None
-    # The URL to which it redirects every other while it is down.
-    stand_in: str | None
-    # Rows that were given a barrier in place of their page.
-    misled: list[int]
+    # A robots.txt that has been fetched since the last report.
+    new_robots: str | None = None
+    # The URL to which the host has proved to redirect all others while it is down.
+    maintenance_url: str | None = None
 
 
 @dataclass(slots=True)
 class CommitBatch:
-    # Each is pickled as it ends, while it is still in the processor's cache.
-    packed_visits: list[bytes] = field(default_factory=list)
-    # Those that no page is behind, such as the ones from `start()`.
+    """What is to be written in one transaction, and this worker's state."""
+
+    # Each result is pickled as it is added, while it is still in the processor's cache.
+    pickled_results: list[bytes] = field(default_factory=list)
+    # A subclass's output that belongs to no response, such as that of `start()`.
     requests: list[UserRequest] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
+    # Ids of rows whose stored response has proved to be a login page or a ban.
+    refetch: list[int] = field(default_factory=list)
+
     hosts: dict[str, HostReport] = field(default_factory=dict)
+    # For `status`: some of the URLs in flight, and results a second.
     fetching: list[str] = field(default_factory=list)
     rate: float = 0
     private_site: bool | None = None
     wants_claims: bool = True
 
-    def add(self, visit: FetchResult) -> int:
-        """Returns how many bytes it takes."""
-        self.packed_visits.append(packed := pickle.dumps(visit, pickle.HIGHEST_PROTOCOL))
-        return len(packed)
+    def add(self, result: FetchResult) -> int:
+        """Add a result, and return its size in bytes."""
+        pickled = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+        self.pickled_results.append(pickled)
+        return len(pickled)
 
-    def visits(self) -> Iterator[FetchResult]:
-        return map(pickle.loads, self.packed_visits)
+    def results(self) -> list[FetchResult]:
+        return list(map(pickle.loads, self.pickled_results))
 
 
 @dataclass(slots=True)
 class HostLease:
-    """This worker's share of a host: connections, tasks, and what others have learnt of it."""
+    """This worker's share of a host: connections, newly claimed tasks, and what is stored of it."""
 
-    slots: int
+    slots: int = 0
     claims: list[Claim] = field(default_factory=list)
+    # Whether the database may hold more tasks for the host.
     has_more: bool = False
+    # Seconds until the host may be sent its next request.
     wait: float = 0
-    probe_url: str | None = None
-    cookie_url: str | None = None
-    session_url: str | None = None
+    stored: StoredHost = field(default_factory=StoredHost)
+    # The stored robots.txt, if this worker does not have it yet, and its age in seconds.
     robots: str | None = None
     robots_age: float = 0
 
 
 @dataclass(slots=True)
 class CommitResult:
+    """The state of the crawl after a commit, and this worker's leases."""
+
     info: CrawlInfo
     counts: Counts
-    grants: dict[str, HostLease]
-    # Nothing is left for any worker, or nothing that max_pages allows.
-    done: bool
+    leases: dict[str, HostLease]
+    # No task is left for any worker, or none that max_pages allows.
+    is_done: bool
     workers: int
-    # This worker was taken for dead, and holds nothing that it held before.
+    # This worker was taken for dead, so its earlier claims have been released.
     lost_claims: bool
-    # Tasks that are not to be fetched after all.
+    # Ids of claimed tasks that are no longer to be fetched.
     withdrawn: set[int]
-    notices: list[str]
-
-
-def send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
-    pipe.flush()
-
-
-def received(pipe: IO[bytes]) -> Iterator[Any]:
-    """What the other end of our own pipe sends, until it ends, even in mid-message."""
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            yield pickle.load(pipe)

@@ -1,56 +1,109 @@
-"""The work on a visit that needs no database. Whichever process has time to spare does it."""
+"""The result of one task, which the spider builds and the writer records."""
 
 import hashlib
 import logging
-import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sitespider.compression import zstd
-from sitespider.ipc.messages import FetchResult
+from sitespider.items import UrlRow
 from sitespider.parse.document import Document
-from sitespider.parse.headers import header_in
-from sitespider.parse.html import read_directives, read_page, refresh_href
+from sitespider.parse.html import read_headers, read_page
+from sitespider.parse.page import Page
+from sitespider.parse.sitemap import Sitemap
+from sitespider.store.queue import Claim
+from sitespider.text import printable
 
 logger = logging.getLogger(__name__)
 
-_CANONICAL = re.compile(r"""<([^<>]*)>[^<,]*;\s*rel=["']?canonical\b""", re.IGNORECASE)
 _compressor = zstd.ZstdCompressor(level=1)
 
 
-def prepared(visit: FetchResult) -> FetchResult:
-    """With its page parsed and its body packed."""
-    parse(visit)
-    if visit.body is not None:
-        visit.digest = hashlib.sha256(visit.body).hexdigest()[:24]
-        visit.packed_body = _compressor.compress(visit.body, _compressor.FLUSH_FRAME)
-        visit.body = None
-    return visit
+class UserRequest(NamedTuple):
+    """A request that a subclass made."""
+
+    url: str
+    # The request as JSON, or None if it is a bare GET of the URL.
+    serialized: str | None
+    fingerprint: str
+    is_get: bool
+    # Whether it is sent even if an equal request has been.
+    is_repeat: bool
+    # The role that it offers its URL's row: see `policy.admission.Role`.
+    role: int
 
 
-def parse(visit: FetchResult) -> None:
-    if visit.unparsed is None:
-        return
-    (url, body, is_whole), visit.unparsed = visit.unparsed, None
-    row, internal = visit.row, bool(visit.claim.internal)
-    try:
-        page = visit.page = read_page(Document(url, body, visit.content_type), with_links=internal)
-    except Exception:  # One page must not be able to stop a crawl, and every resume of it.
-        logger.exception("Cannot parse %s: please report this", url)
-        _cut(visit, "it could not be parsed")
-        return
-    row.title = page.title
-    if not is_whole:
-        page.anchors = None
-    if internal:
-        read_directives(header_in(visit.headers, "X-Robots-Tag"), page)
-        if not page.canonical and (named := _CANONICAL.search(header_in(visit.headers, "Link"))):
-            page.hrefs.append((named[1], "link", "", "canonical"))
-            link = page.maker()(page.hrefs[-1])
-            page.canonical = link and link.url
-        if refresh := header_in(visit.headers, "Refresh"):
-            page.hrefs += refresh_href(refresh, url, url)
+@dataclass(slots=True)
+class FetchResult:
+    """Everything that came of one task. It is committed whole or not at all."""
+
+    claim: Claim
+    row: UrlRow
+    # The detail behind the row's reason.
+    note: str | None = None
+    # Whether a redirect has a `#fragment` of its own.
+    names_fragment: bool = False
+    sets_cookie: bool = False
+    headers: str = ""
+    content_type: str = ""
+    # The header line for a conditional request, such as `If-None-Match: "1"`.
+    validator: str | None = None
+
+    # The URL that answered, its HTML, and whether that is complete. `parse` turns it into `page`.
+    unparsed: tuple[str, bytes, bool] | None = None
+    page: Page | None = None
+    # The URLs among the page's links that the spider's rules follow. None means all.
+    followed: set[str] | None = None
+    sitemap: Sitemap | None = None
+
+    # `prepare` replaces the first with the other two.
+    body: bytes | None = None
+    compressed_body: bytes | None = None
+    digest: str | None = None
+
+    # Set for a 304 to `claim.previous`. The writer copies the rest from the previous crawl.
+    is_unchanged: bool = False
+    previous_link_ids: Sequence[int] = ()
+
+    # What a subclass's callbacks yielded. Items are JSON.
+    requests: list[UserRequest] = field(default_factory=list)
+    items: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        """Give the outcome in a few words, for the log."""
+        row = self.row
+        code = 304 if self.is_unchanged else row.status
+        status = f"HTTP {code}" if code else None
+        return printable(", ".join(filter(None, (status, row.result, row.reason, self.note))))
+
+    def prepare(self) -> None:
+        """Parse the page and compress the body. Either process may do it, and only once."""
+        self.parse()
+        if self.body is not None:
+            self.digest = hashlib.sha256(self.body).hexdigest()[:24]
+            self.compressed_body = _compressor.compress(self.body, _compressor.FLUSH_FRAME)
+            self.body = None
+
+    def parse(self) -> None:
+        """Read the HTML, if any is unparsed, into `page` and the row's title."""
+        if self.unparsed is None:
+            return
+        (url, body, is_complete), self.unparsed = self.unparsed, None
+        is_internal = bool(self.claim.internal)
+        try:
+            page = read_page(Document(url, body, self.content_type), with_links=is_internal)
+        except Exception:  # One page must not be able to stop a crawl, and every resume of it.
+            logger.exception("Cannot parse %s: please report this", url)
+            self._mark_truncated("it could not be parsed")
+            return
+        self.page, self.row.title = page, page.title
+        if not is_complete:
+            page.anchors = None
+        if is_internal:
+            read_headers(page, url, self.headers)
         if page.too_many_links:
-            _cut(visit, f"only the first {len(page.hrefs):,} links are read")
+            self._mark_truncated(f"only the first {len(page.hrefs):,} links are read")
 
-
-def _cut(visit: FetchResult, why: str) -> None:
-    visit.row.reason, visit.note, visit.validator = "truncated", why, None
+    def _mark_truncated(self, note: str) -> None:
+        self.row.reason, self.note, self.validator = "truncated", note, None

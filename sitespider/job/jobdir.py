@@ -8,6 +8,8 @@ from sitespider.errors import CrawlError
 
 
 class JobDir:
+    """A JOBDIR, locked until `release`."""
+
     def __init__(self, folder: str) -> None:
         self.name = folder
         self._pointer = Path(folder, "crawl")
@@ -30,7 +32,7 @@ class JobDir:
         except OSError as error:
             raise self._unusable(error) from None
 
-    def remember(self, location: str) -> None:
+    def set_location(self, location: str) -> None:
         draft = self._pointer.with_suffix(".new")
         try:
             draft.write_text(f"{location}\n", "utf-8")
@@ -38,7 +40,7 @@ class JobDir:
         except OSError as error:
             raise self._unusable(error) from None
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._pointer.unlink(missing_ok=True)
 
     def release(self) -> None:

@@ -1,4 +1,4 @@
-"""Opening a crawl for one run: beginning it, going on with it, or only exporting it."""
+"""Opening a crawl for one run: beginning it, resuming it, or only exporting it."""
 
 import json
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from typing import Any
 
 from sitespider.errors import CrawlError, UsageError
 from sitespider.job.jobdir import JobDir
-from sitespider.job.seeds import Seeds, read_seeds
-from sitespider.job.select import crawl_for, is_a_server
+from sitespider.job.seeds import Seeds, enqueue_seeds, read_seeds
+from sitespider.job.select import is_a_server, select_crawl
 from sitespider.options import DEFAULTS, OPTIONS, Options, read_options
 from sitespider.parse.cookies import cookies_for, domain_of_cookie, read_cookies, why_too_large
 from sitespider.policy.scope import Domains
@@ -22,16 +22,16 @@ from sitespider.store.locations import PostgresUrl, without_password
 from sitespider.store.policy import load_policy
 from sitespider.store.queue import QueueStore
 from sitespider.writer import aux_requests
-from sitespider.writer.rescope import enqueue_seeds, rescope
+from sitespider.writer.rescope import rescope
 from sitespider.writer.stored_actions import guard_stored_links
 
 # The options that decide which rows are fetched.
-_ADMITTING = {
+_ADMISSION_OPTIONS = {
     "scope", "allowed_domains", "include", "exclude", "check", "max_depth", "robots", "traps",
     "bodies", "follow", "fetch_pattern", "ignore_param",
 }  # fmt: skip
 # Those that decide the form in which links are stored.
-_SHAPING_LINKS = ("scope", "allowed_domains", "ignore_param")
+_LINK_OPTIONS = ("scope", "allowed_domains", "ignore_param")
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Job:
     is_new: bool = False
     export_only: bool = False
     cookies: list[str] = field(default_factory=list)
-    # Where the crawl is from which unchanged pages are copied.
+    # The location of the crawl from which unchanged pages are copied.
     since: str | None = None
 
     def describe(self) -> str:
@@ -58,7 +58,7 @@ class Job:
         """Remove a crawl that never got its first page, so that the corrected command can run."""
         self.crawl.db.destroy()
         if self.jobdir:
-            self.jobdir.forget()
+            self.jobdir.clear()
 
     def close(self) -> None:
         self.crawl.close()
@@ -75,7 +75,7 @@ def open_job(
     *,
     has_session: bool = False,
 ) -> Job:
-    """`given` overrides what a crawl has kept. `defaults` only fill in for a new one.
+    """Open a crawl. `given` overrides its stored options, and `defaults` fill in for a new one.
 
     `prepare` sees the options before they are stored, and may refuse them. `has_session` says
     that the requests carry credentials that are not among the options.
@@ -93,11 +93,11 @@ def open_job(
         if jobdir:
             on_failure.callback(jobdir.release)
         if seeds is None:
-            crawl = catalog.open(_named(given.get("db"), jobdir, catalog))
+            crawl = catalog.open(_location_to_resume(given.get("db"), jobdir, catalog))
         else:
-            _check(DEFAULTS.updated(defaults | given))
-            crawl = crawl_for(seeds, given, jobdir, catalog)
-        on_failure.callback(_abandon, crawl)
+            _check_bounded(DEFAULTS.updated(defaults | given))
+            crawl = select_crawl(seeds, given, jobdir, catalog)
+        on_failure.callback(_close_unused, crawl)
         crawl.db.prepare_for_writing()
         with crawl.db.transaction():
             # Asked again under the lock, since another worker may have just begun the same crawl.
@@ -106,18 +106,18 @@ def open_job(
                 options = DEFAULTS.updated(defaults | given)
                 options, since = _begin(crawl, seeds, options, catalog, has_session)
             else:
-                options, since = _go_on(crawl, given, catalog, has_session)
+                options, since = _resume(crawl, given, catalog, has_session)
             _check_secrets(crawl, options, cookies)
             _check_login(crawl, options, cookies)
             prepare(options)
         if jobdir:
-            jobdir.remember(without_password(crawl.db.location))
+            jobdir.set_location(without_password(crawl.db.location))
         on_failure.pop_all()
     return Job(crawl, options, jobdir, is_new, cookies=cookies, since=since)
 
 
-def _abandon(crawl: Crawl) -> None:
-    """Close it, and leave no empty database behind."""
+def _close_unused(crawl: Crawl) -> None:
+    """Close the crawl, and leave no empty database behind."""
     with suppress(CrawlError):
         crawl.db.destroy_if_empty()
     crawl.close()
@@ -132,7 +132,7 @@ def _export_newest(given: dict[str, Any], catalog: Catalog) -> Job:
     return Job(crawl, crawl.info().options, None, export_only=True)
 
 
-def _named(db: str | None, jobdir: JobDir | None, catalog: Catalog) -> str:
+def _location_to_resume(db: str | None, jobdir: JobDir | None, catalog: Catalog) -> str:
     remembered = jobdir.location() if jobdir else None
     if remembered and (not db or (is_a_server(db) and catalog.find(remembered))):
         return remembered
@@ -148,28 +148,34 @@ def _begin(
     if options.more:
         options = options.updated({"max_pages": options.max_pages or options.more})
     site_url = None if seeds.source == "url" else seeds.start_url
-    # Just enough of a record for `since=last` to know the site by.
+    # Just enough for `since=last` to know the site by.
     crawl.create(seeds.start_url, seeds.source, Options(folder=options.folder))
     crawl.update(site_url=site_url, private_site=seeds.source == "folder" or None)
-    options, since = _settle_since(crawl, options, catalog)
-    _keep(crawl, options, options.secrets, has_session)
+    options, since = _resolve_since(crawl, options, catalog)
+    _store_options(crawl, options, options.secrets, has_session)
     enqueue_seeds(crawl, load_policy(crawl, crawl.info(), seeds.urls), seeds.urls, seeds.role)
     return options, since
 
 
-def _go_on(
+def _resume(
     crawl: Crawl, given: dict[str, Any], catalog: Catalog, has_session: bool
 ) -> tuple[Options, str | None]:
     before = crawl.info()
+    # Going on without it could do what the user ruled out, and would lose it.
+    if unknown := before.unknown_options:
+        raise CrawlError(
+            f"The crawl in '{crawl.db.name}' has the option {unknown[0]}, which this sitespider "
+            "does not know: upgrade sitespider to resume it."
+        )
     options, since = before.options.updated(given), None
     if options.more:
         options = options.updated({"max_pages": crawl.counts().pages + options.more})
-    _check(options)
+    _check_bounded(options)
     # If the earlier crawl has been deleted meanwhile, pages are fetched in full.
     if options.since and ("since" in given or catalog.find(options.since)):
-        options, since = _settle_since(crawl, options, catalog)
-    _keep(crawl, options, sorted({*before.secrets, *options.secrets}), has_session)
-    _apply_changes(crawl, before, retry=options.retry)
+        options, since = _resolve_since(crawl, options, catalog)
+    _store_options(crawl, options, sorted({*before.secrets, *options.secrets}), has_session)
+    _apply_changed_options(crawl, before, retry=options.retry)
     if crawl.is_over():
         return options, since
     read_options({"ca_file": options.ca_file, "folder": options.folder})  # They may have moved.
@@ -181,8 +187,8 @@ def _go_on(
     return options, since
 
 
-def _settle_since(crawl: Crawl, options: Options, catalog: Catalog) -> tuple[Options, str | None]:
-    """The options with `since` fit to keep, and where the earlier crawl is, if it can serve."""
+def _resolve_since(crawl: Crawl, options: Options, catalog: Catalog) -> tuple[Options, str | None]:
+    """Return the options with `since` as it is stored, and that crawl's location if usable."""
     if options.since is None:
         return options, None
     earlier = catalog.earlier(crawl) if options.since == "last" else catalog.open(options.since)
@@ -191,39 +197,39 @@ def _settle_since(crawl: Crawl, options: Options, catalog: Catalog) -> tuple[Opt
     with closing(earlier):
         location, then = earlier.db.location, earlier.info().options
     # Scripts can change a page whose HTML has not changed, and scope the form of its links.
-    is_alike = all(then.kept[name] == options.kept[name] for name in _SHAPING_LINKS)
+    is_alike = all(then.kept[name] == options.kept[name] for name in _LINK_OPTIONS)
     can_serve = location != crawl.db.location and is_alike and not (options.render or then.render)
     return options.updated({"since": without_password(location)}), location if can_serve else None
 
 
-def _keep(crawl: Crawl, options: Options, secrets: list[str], has_session: bool) -> None:
+def _store_options(crawl: Crawl, options: Options, secrets: list[str], has_session: bool) -> None:
     crawl.update(options=json.dumps(options.kept), secrets=json.dumps(secrets), pause_asked=False)
     if has_session or secrets or has_secret(crawl.info().start_url):
         crawl.db.make_private()
         crawl.update(has_session=True)
 
 
-def _apply_changes(crawl: Crawl, before: CrawlInfo, *, retry: bool) -> None:
-    """Bring the rows and the queue into line with the options that have just been kept."""
+def _apply_changed_options(crawl: Crawl, before: CrawlInfo, *, retry: bool) -> None:
+    """Bring the rows and the queue into line with the options that have just been stored."""
     info, queue = crawl.info(), QueueStore(crawl.db)
     policy = load_policy(crawl, info)
     old, new = before.options.kept, info.options.kept
     changed = {name for name in new if new[name] != old[name]}
     if retry:
-        queue.forget_robots_and_sitemaps()
+        queue.clear_robots_and_sitemaps()
     if retry or changed & {"robots", "delay"}:
-        queue.forget_waits()
+        queue.clear_waits()
     if needs_guard := info.needs_guard or info.has_session != before.has_session:
         guard_stored_links(crawl, policy)
-    if retry or changed & _ADMITTING or needs_guard:
+    if retry or changed & _ADMISSION_OPTIONS or needs_guard:
         rescope(crawl, policy, retry=retry, fill_in_bodies="bodies" in changed)
     if retry or ("sitemaps" in changed and new["sitemaps"]):
         for origin in queue.hosts_with_pages():
-            aux_requests.seek_sitemaps(queue, policy, origin)
+            aux_requests.queue_sitemaps(queue, policy, origin)
 
 
 def _check_secrets(crawl: Crawl, options: Options, cookies: list[str]) -> None:
-    """Refuse those that would go nowhere, or to a host that the user may not mean."""
+    """Refuse secrets that would go nowhere, or to a host that the user may not mean."""
     if not options.secrets or options.allowed_domains:
         return
     site = load_policy(crawl, crawl.info()).site
@@ -254,7 +260,7 @@ def _check_login(crawl: Crawl, options: Options, cookies: list[str]) -> None:
             )
 
 
-def _check(options: Options) -> None:
+def _check_bounded(options: Options) -> None:
     unbounded = options.max_depth is None and options.max_pages is None and not options.more
     if options.scope == "any" and unbounded:
         raise UsageError("scope=any would crawl the whole web: add max_depth or max_pages.")

@@ -1,4 +1,4 @@
-"""What a command asks to have crawled: a start URL, or a list of URLs."""
+"""The URLs that a crawl begins with: a start URL, a list, or a folder's pages."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -9,20 +9,27 @@ from typing import Any
 from sitespider.errors import UsageError
 from sitespider.options import read_options
 from sitespider.parse.urllist import read_url_list
-from sitespider.policy.admission import Role
+from sitespider.policy.admission import Policy, Role
 from sitespider.policy.folder import DEFAULT_BASE, PAGE_ENDINGS, url_for
 from sitespider.policy.urls import absolute, read_start_url, without_tracking
 from sitespider.store.crawl import Crawl, Source
+from sitespider.store.graph import GraphStore
+from sitespider.writer.link_graph import LinkGraph
+
+_AT_A_TIME = 10_000
 
 
 @dataclass(frozen=True)
 class Seeds:
+    """The first URLs, where they came from, and the role that their rows get."""
+
     source: Source
     start_url: str
     urls: Sequence[str]
     role: int
 
-    def are_those_of(self, crawl: Crawl) -> bool:
+    def match(self, crawl: Crawl) -> bool:
+        """Whether the crawl began with these seeds."""
         info = crawl.info()
         if self.source == "list":
             return list(crawl.listed_urls()) == self.urls
@@ -33,7 +40,7 @@ class Seeds:
 
 
 def read_seeds(given: dict[str, Any]) -> Seeds | None:
-    """Also moves a login from the start URL or the environment into `given`."""
+    """Read the options' seeds. A login in the URL or the environment is added to `given`."""
     seeds, login = None, None
     if given.get("urls") and (given.get("start_url") or given.get("folder")):
         raise UsageError("Give either a list of URLs or a place to start, not both.")
@@ -52,6 +59,19 @@ def read_seeds(given: dict[str, Any]) -> Seeds | None:
     return seeds
 
 
+def enqueue_seeds(crawl: Crawl, policy: Policy, urls: Sequence[str], role: int) -> None:
+    """Give each seed a row at depth 0, and a task."""
+    for start in range(0, len(urls), _AT_A_TIME):
+        some = urls[start : start + _AT_A_TIME]
+        graph = LinkGraph(crawl.db, policy)
+        nodes = graph.by_url(some)
+        for node in nodes.values():
+            graph.offer(node, role, depth=0)
+        graph.save()
+        if not policy.follows_links:
+            GraphStore(crawl.db).save_listed([nodes[url].id for url in some], start)
+
+
 def _folder_seeds(folder: Path, typed_base: str) -> Seeds:
     base = read_start_url(typed_base)[0].partition("?")[0].removesuffix("/") + "/"
     if not (files := list(_pages_in(folder))):
@@ -61,7 +81,7 @@ def _folder_seeds(folder: Path, typed_base: str) -> Seeds:
 
 
 def _pages_in(folder: Path) -> Iterator[Path]:
-    """A symbolic link to a folder is followed, unless that is walked anyway or holds this one."""
+    """Yield the HTML files. A linked folder is entered, unless that would repeat or loop."""
     walked = [folder.resolve()]
 
     def is_new(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Which crawl a command with a place to start means: one to go on with, or a new one."""
+"""Selecting the crawl for a command with seeds: an unfinished one to resume, or a new one."""
 
 from typing import Any
 
@@ -17,30 +17,30 @@ def is_a_server(db: str | None) -> bool:
     return url is not None and not url.schema
 
 
-def crawl_for(
+def select_crawl(
     seeds: Seeds, given: dict[str, Any], jobdir: JobDir | None, catalog: Catalog
 ) -> Crawl:
-    """A new crawl is an empty database."""
+    """Open the crawl of these seeds that is to be resumed, or else an empty database."""
     named = None if is_a_server(given.get("db")) else given.get("db")
-    if jobdir and (crawl := _remembered(seeds, jobdir, catalog)):
-        if not named and _goes_on(crawl, given):
+    if jobdir and (crawl := _crawl_of_jobdir(seeds, jobdir, catalog)):
+        if not named and _has_work(crawl, given):
             return crawl
         crawl.close()
     if named:
         return _in_database(named, seeds, given)
     for crawl in catalog.crawls() if given.get("db") else ():
-        if seeds.are_those_of(crawl) and _goes_on(crawl, given):
+        if seeds.match(crawl) and _has_work(crawl, given):
             return crawl
         crawl.close()
     return Crawl(connect(catalog.new_location(host_and_port(seeds.start_url)[0])))
 
 
-def _remembered(seeds: Seeds, jobdir: JobDir, catalog: Catalog) -> Crawl | None:
-    """JOBDIR's crawl, if it is of the same site."""
+def _crawl_of_jobdir(seeds: Seeds, jobdir: JobDir, catalog: Catalog) -> Crawl | None:
+    """Open JOBDIR's crawl, if it is of the same site."""
     location = catalog.find(name) if (name := jobdir.location()) else None
     if location is None or (crawl := load(connect(location))) is None:
         return None
-    if seeds.are_those_of(crawl):
+    if seeds.match(crawl):
         return crawl
     start_url, is_over = crawl.info().start_url, crawl.is_over()
     crawl.close()
@@ -56,7 +56,7 @@ def _in_database(location: str, seeds: Seeds, given: dict[str, Any]) -> Crawl:
     db = connect(location)
     if (crawl := load(db)) is None:
         return Crawl(db)
-    if not seeds.are_those_of(crawl):
+    if not seeds.match(crawl):
         problem = f"holds another crawl, of {crawl.info().start_url}: pass another db"
     elif not crawl.has_tasks() and not _asks_for_more(crawl, given):
         problem = "holds a finished crawl: pass another db, or leave out start_url to use this one"
@@ -66,7 +66,7 @@ def _in_database(location: str, seeds: Seeds, given: dict[str, Any]) -> Crawl:
     raise UsageError(f"The database '{db.name}' {problem}.")
 
 
-def _goes_on(crawl: Crawl, given: dict[str, Any]) -> bool:
+def _has_work(crawl: Crawl, given: dict[str, Any]) -> bool:
     return not crawl.is_over() or _asks_for_more(crawl, given)
 
 

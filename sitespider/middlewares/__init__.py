@@ -1,1 +1,1 @@
-"""Downloader middlewares. Each takes the place of a stock one, under its name."""
+"""Downloader middlewares. One that replaces a stock middleware has its name."""

@@ -1,4 +1,4 @@
-"""The guard before every download: no duplicate, no asset, and no more of a body than is needed."""
+"""The filter before each download: no duplicate, no asset, and no more of a body than needed."""
 
 from functools import partial
 from typing import Self
@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http.request import NO_CALLBACK
 
 from sitespider import limits
-from sitespider.frontier.host import Task
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.run import frontier_of
 from sitespider.items import FETCHED
@@ -19,9 +19,10 @@ from sitespider.policy.verdicts import NotSentError
 
 
 class DedupeAndAssetFilterMiddleware:
-    """A link is judged when it is found, so that a duplicate or an asset never costs a request.
+    """Filters requests that the writer has not seen, and sets each body's limit.
 
-    This asks the same policy about a request that comes another way: from `download_async`, a
+    Links are deduplicated as they are recorded, in `writer.link_graph`, and cost no request.
+    This applies the same policy to a request that comes another way: from `download_async`, a
     subclass, or a middleware that rewrote its URL. Retries pass, as do requests with `dont_filter`,
     `allow_offsite` or `NO_CALLBACK`. Each drop is counted in the stat `sitespider/filtered/REASON`.
     """
@@ -47,11 +48,11 @@ class DedupeAndAssetFilterMiddleware:
             task.claim.kind == "row" and request.url != task.claim.url
         ):
             await self._check(request, task.claim.depth, is_repeat=True)
-        if task.own_request is None:
+        if task.user_request is None:
             request.meta[meta.BODY_LIMIT] = partial(self._body_limit, task)
 
     def _is_off_limits(self, request: Request) -> bool:
-        """A local build's robots.txt often names the live site's sitemap."""
+        """Whether an offline crawl must not fetch this sitemap, as when it is the live site's."""
         url, site = absolute(request.url), self._frontier.policy.site
         is_offline = self._crawler.settings.getbool("SITESPIDER_OFFLINE")
         return is_offline and not (url and site.owns(origin_of(url)))
@@ -73,7 +74,7 @@ class DedupeAndAssetFilterMiddleware:
             raise NotSentError("excluded", "it has been fetched already")
 
     def _body_limit(self, task: Task, status: int, media_type: str | None) -> int:
-        """A type of None is not known yet."""
+        """Give how many bytes of the body to read. A type of None is not known yet."""
         kind, options = task.claim.kind, self._frontier.policy.options
         if kind == "probe" or status >= 400:
             return 0

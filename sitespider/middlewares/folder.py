@@ -19,7 +19,7 @@ _INDEXES = ("index.html", "index.htm")
 
 
 class FolderMiddleware:
-    """Each file has one URL, to which its other spellings redirect, so that it is read once."""
+    """Serves the option `folder`. Other forms of a file's URL redirect, so that it is read once."""
 
     def __init__(self, crawler: Crawler) -> None:
         policy = frontier_of(crawler).policy

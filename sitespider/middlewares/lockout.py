@@ -1,7 +1,6 @@
 """Noticing that the site has shut the crawl out, before any answer of that kind is stored."""
 
 import asyncio
-import logging
 import math
 from collections import Counter, defaultdict
 from functools import cached_property
@@ -13,12 +12,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, NotConfigured
 from scrapy.http import Response
 
+from sitespider import log
 from sitespider.errors import CrawlError
-from sitespider.frontier.host import Host, Task
+from sitespider.frontier.host import Host
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
+from sitespider.integration.responses import target_of
 from sitespider.integration.run import frontier_of
 from sitespider.middlewares.login import LoginMiddleware
-from sitespider.middlewares.navigator import target_of
 from sitespider.middlewares.reference import (
     Doubt,
     Lockout,
@@ -32,8 +33,6 @@ from sitespider.policy import logout
 from sitespider.policy.admission import Role
 from sitespider.policy.tokens import redact
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS, is_passing_trouble
-
-logger = logging.getLogger("sitespider")
 
 # Logins in a row after which no page has worked.
 _FRUITLESS_LOGINS = 2
@@ -68,13 +67,13 @@ class LockoutMiddleware:
         task: Task | None = request.meta.get(meta.TASK)
         if task is None or task.claim.kind in ("probe", "request"):
             return response
-        if self._is_void(request):
+        if self._is_outdated(request):
             return request
         if task.claim.role == Role.START:  # No page has worked yet.
             is_asked_for = request.url == self._frontier.policy.site.start
             if not (is_asked_for and is_login_url(request.url)):
                 request.meta[meta.BARRIER] = barrier_of(response)
-        elif task.host.own and (doubt := self._doubt(task, response)):
+        elif task.host.is_site and (doubt := self._doubt(task, response)):
             self._doubts_in_a_row[task.host] += 1
             is_persistent = self._doubts_in_a_row[task.host] >= SUSPICIOUS_COUNT
             doubt = doubt._replace(is_persistent=is_persistent)
@@ -85,8 +84,8 @@ class LockoutMiddleware:
     def _login(self) -> LoginMiddleware | None:
         return self._crawler.get_downloader_middleware(LoginMiddleware)
 
-    def _is_void(self, request: Request) -> bool:
-        """Whether it was in flight when the session lapsed. Raises if the run has failed."""
+    def _is_outdated(self, request: Request) -> bool:
+        """Whether it was sent with a session that has lapsed. Raises if the run has failed."""
         if self._frontier.failure:
             raise DownloadCancelledError
         return self._login is not None and self._login.is_outdated(request)
@@ -115,7 +114,7 @@ class LockoutMiddleware:
     ) -> Request | Response:
         answered_at = monotonic()
         async with self._locks[task.host]:
-            if self._is_void(request):
+            if self._is_outdated(request):
                 return request
             if lockout := await self._find_lockout(task, doubt, answered_at):
                 return await self._recover(task, request, response, lockout)
@@ -137,11 +136,11 @@ class LockoutMiddleware:
         self, task: Task, request: Request, response: Response, lockout: Lockout
     ) -> Request | Response:
         login = self._login
-        task.host.misled += self._repeats.pop_rows(lockout.signature)
+        self._frontier.refetch(self._repeats.pop_rows(lockout.signature))
         if not login or lockout.cause == CHALLENGE or self._fruitless_logins >= _FRUITLESS_LOGINS:
             self._frontier.fail(self._error(lockout))
             raise DownloadCancelledError  # The row stays pending, for the next run.
-        logger.info("The session has ended, so the crawl logs in again.", extra={"notice": True})
+        log.notice("The session has ended, so the crawl logs in again.")
         self._fruitless_logins += 1
         await login.renew()
         self._lapses_noticed[task.claim.url] += 1
@@ -167,9 +166,9 @@ class LockoutMiddleware:
 
 
 def _may_follow_a_lapse(task: Task, response: Response) -> bool:
-    """Applications also answer a lapsed session with a redirect, a 404, or their public page."""
+    """Whether it may answer a lapsed session, as a redirect, a 404 or a public page can."""
     if is_html_page(response):
-        return bool(task.host.session_url) and not logout.in_markup(response.body)
+        return bool(task.host.stored.session_url) and not logout.in_markup(response.body)
     if target_of(response):
         return response.status not in PERMANENT_REDIRECTS
     return 400 <= response.status < 500 and not is_passing_trouble(response.status)

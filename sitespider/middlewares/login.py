@@ -11,9 +11,9 @@ from scrapy.http import Response
 
 from sitespider.errors import CrawlError, StartError
 from sitespider.integration import meta
-from sitespider.integration.responses import header
+from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of, run_of
-from sitespider.middlewares.navigator import Navigator, target_of
+from sitespider.middlewares.navigator import Navigator
 from sitespider.parse.barriers import CHALLENGE, barrier_in, is_login_url
 from sitespider.parse.cookies import why_too_large
 from sitespider.parse.document import Document
@@ -164,7 +164,7 @@ def _seems_logged_in(document: Document, answers: list[Response]) -> bool:
 
 
 def _refresh_target(response: Response) -> str | None:
-    """Where a page such as "Thank you for logging in" goes on to."""
+    """Give the URL that a page such as "Thank you for logging in" goes on to."""
     links = read_page(_document_of(response)).links()
     return next((link.url for link in links if link.kind == "refresh" and link.valid), None)
 

@@ -10,14 +10,13 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitespider.frontier.host import Task
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
-from sitespider.integration.responses import SETS_A_COOKIE, redirect_target
+from sitespider.integration.responses import SETS_A_COOKIE, target_of
 from sitespider.integration.run import frontier_of
-from sitespider.policy.urls import InvalidUrlError
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS, REDIRECTS, FetchError
 
-_MOST_DETOURS = 4
+_MOST_ROWLESS_REDIRECTS = 4
 
 
 class RedirectMiddleware:
@@ -30,8 +29,8 @@ class RedirectMiddleware:
         with suppress(NotConfigured):
             self._stock = redirect.RedirectMiddleware(crawler.settings)
             self._stock.crawler = crawler
-        # Gates whose cookie has proved not to let a page through.
-        self._walls: set[str] = set()
+        # URLs whose cookie has proved not to stop a page from redirecting.
+        self._useless_cookie_urls: set[str] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -41,41 +40,42 @@ class RedirectMiddleware:
         if response.status not in REDIRECTS:
             return response
         task: Task | None = request.meta.get(meta.TASK)
-        with suppress(InvalidUrlError):
-            if target := redirect_target(response):
-                if task and task.claim.kind == "row":
-                    return await self._detour(task, request, response, target) or response
-                if self._stock and not (task and task.claim.kind == "probe"):
-                    return self._stock.process_response(request, response)
+        if target := target_of(response):
+            if task and task.claim.kind == "row":
+                return await self._request_again(task, request, response, target) or response
+            if self._stock and not (task and task.is_probe):
+                return self._stock.process_response(request, response)
         return response
 
-    async def _detour(
+    async def _request_again(
         self, task: Task, request: Request, response: Response, target: str
     ) -> Request | None:
-        """The same page again, if the site has given us a cookie or a tracking parameter for it."""
-        detours = request.meta.get(meta.DETOURS, 0)
+        """Request the page again, if the redirect gives it a cookie or a tracking parameter."""
+        redirects = request.meta.get(meta.ROWLESS_REDIRECTS, 0)
         row_url = self._frontier.policy.hop_url(target, task.claim.role)
         if row_url == task.claim.url:
-            if detours >= _MOST_DETOURS:
+            if redirects >= _MOST_ROWLESS_REDIRECTS:
                 return None
             if target == request.url and b"Set-Cookie" not in response.headers:
                 return None
-        elif response.status in PERMANENT_REDIRECTS or not await self._pass_gate(row_url, detours):
+        elif response.status in PERMANENT_REDIRECTS or not await self._refetch_cookie(
+            row_url, redirects
+        ):
             return None
         else:
             target = request.url
-        again = {meta.DETOURS: detours + 1, "dont_cache": True}
+        again = {meta.ROWLESS_REDIRECTS: redirects + 1, "dont_cache": True}
         return request.replace(url=target, meta=request.meta | again)
 
-    async def _pass_gate(self, url: str, detours: int) -> bool:
-        """Fetch a cookie again from a URL that has its row, as a resumed crawl must."""
-        if url in self._walls or not self._frontier.policy.site.contains(url):
+    async def _refetch_cookie(self, url: str, redirects: int) -> bool:
+        """Fetch a URL again for its cookie, as a resumed crawl must. Returns whether it did."""
+        if url in self._useless_cookie_urls or not self._frontier.policy.site.contains(url):
             return False
         row = await self._frontier.look_up(url)
         if row is None or row.note != SETS_A_COOKIE:
             return False
-        if detours:
-            self._walls.add(url)
+        if redirects:
+            self._useless_cookie_urls.add(url)
             return False
         with suppress(FetchError):
             flags = dict.fromkeys(

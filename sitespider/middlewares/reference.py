@@ -12,15 +12,15 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from sitespider.frontier.health import probe_url
-from sitespider.frontier.host import Task
-from sitespider.integration.responses import header
+from sitespider.frontier.health import with_probe_query
+from sitespider.frontier.task import Task
+from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of
-from sitespider.middlewares.navigator import Navigator, target_of
+from sitespider.middlewares.navigator import Navigator
 from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, barrier_in, is_login_url, text_digest
 from sitespider.policy import logout, verdicts
 from sitespider.policy.urls import origin_of
-from sitespider.store.graph import ReferencePage
+from sitespider.store.responses import ReferencePage
 
 _MOST_REMEMBERED = 1000
 # A page whose size differs by less than this share, or this many bytes, is the same page.
@@ -62,7 +62,7 @@ def is_html_page(response: Response) -> bool:
 
 
 def barrier_of(response: Response) -> str | None:
-    """What a response is in place of its page, if it turns us away."""
+    """Name the barrier, such as a login page, that a response is, or give None."""
     if verdicts.fault_in(response.status, response.headers.__contains__) == "blocked":
         is_challenge = verdicts.is_challenge(response.headers.__contains__)
         return CHALLENGE if is_challenge else f"HTTP {response.status}"
@@ -72,13 +72,15 @@ def barrier_of(response: Response) -> str | None:
 
 
 def signature_of(response: Response) -> Hashable:
-    """Equal for the answers that one barrier gives to different URLs, or None."""
+    """Give a value that is equal for one barrier's responses to different URLs, or None."""
     if target := target_of(response):
         return target.partition("?")[0]
     return text_digest(response.url, _body_of(response)) if is_html_page(response) else None
 
 
 class ReferenceCheck:
+    """Requests pages that have worked, and says whether they now give a barrier."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._frontier = frontier_of(crawler)
         self._navigator = Navigator(crawler, obeys_robots=True)
@@ -88,7 +90,7 @@ class ReferenceCheck:
         self._login_pages: dict[str, bool] = {}
 
     async def find_lockout(self, task: Task, doubt: Doubt, since: float) -> Lockout | None:
-        """It takes two pages that fail, or all that there are. A pass after `since` still holds.
+        """Return a lockout if two pages fail, or all that there are. A pass after `since` holds.
 
         With a session, any page may be the only private one. So a page that works does not end
         the search, and one that is certain to be closed does.
@@ -126,12 +128,12 @@ class ReferenceCheck:
 
     async def _pages_for(self, task: Task, doubt: Doubt) -> list[ReferencePage]:
         host, policy = task.host, self._frontier.policy
-        session_url = host.session_url if doubt.repeated is None else None
+        session_url = host.stored.session_url if doubt.repeated is None else None
         if session_url and not policy.matches_exclude(session_url):
             return [ReferencePage(session_url, None)]
         pages = await self._frontier.reference_pages(task.claim)
-        if policy.has_session and host.probes.latest_page:  # It may not be committed yet.
-            pages.append(ReferencePage(host.probes.latest_page, None))
+        if policy.has_session and host.health.latest_page:  # It may not be committed yet.
+            pages.append(ReferencePage(host.health.latest_page, None))
         distinct: dict[str, ReferencePage] = {}
         for page in pages:
             # A login page that is linked to works, and proves nothing.
@@ -148,7 +150,7 @@ class ReferenceCheck:
         began = monotonic()
         self._stats.inc_value("sitespider/lockout/checks")
         try:
-            lockout, _ = await self._ask(task, page, doubt, probe_url(page.url))
+            lockout, _ = await self._ask(task, page, doubt, with_probe_query(page.url))
             must_repeat = lockout is not None
         except _InconclusiveError:
             if doubt.repeated is not None:  # Such a barrier would have answered any URL.
@@ -167,7 +169,7 @@ class ReferenceCheck:
     async def _ask(
         self, task: Task, page: ReferencePage, doubt: Doubt, url: str
     ) -> tuple[Lockout | None, bool]:
-        """Also gives whether the answer came from a cache."""
+        """Request the URL. Return any lockout that it shows, and whether a cache answered."""
         try:
             responses = await self._navigator.open(Request(url), self._may_follow)
         except verdicts.FetchError:
@@ -189,7 +191,7 @@ class ReferenceCheck:
     def _cause_in_page(
         self, task: Task, page: ReferencePage, doubt: Doubt, response: Response
     ) -> str | None:
-        if page.url == task.host.session_url and not logout.in_markup(response.body):
+        if page.url == task.host.stored.session_url and not logout.in_markup(response.body):
             return "the page for visitors who are not logged in"
         # What is stored of a rendered page is its DOM, so the sizes cannot be compared.
         if doubt.repeated is None or page.size is None or self._frontier.policy.options.render:
@@ -206,7 +208,7 @@ class ReferenceCheck:
 
 
 def _body_of(response: Response) -> bytes:
-    """Without what it repeats of a probe's query."""
+    """Give the body, less any echo of a probe's query."""
     return _PROBE_QUERY.sub(b"", response.body) if "sitespider=" in response.url else response.body
 
 

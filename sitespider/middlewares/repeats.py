@@ -20,13 +20,15 @@ class _Group:
 
 
 class RepeatedAnswers:
+    """Groups recent rows by their response's signature, in bounded memory."""
+
     def __init__(self) -> None:
         # The first row with each outline. Its signature is not worth working out.
         self._outlines: dict[tuple[str, int], int] = {}
         self._groups: dict[Hashable, _Group] = {}
 
     def add(self, row_id: int, response: Response) -> tuple[Hashable, int]:
-        """The answer's signature, and how many rows are known to have had it."""
+        """Note a row's response. Return its signature, and how many rows have had that."""
         if len(self._outlines) + len(self._groups) > _MOST_REMEMBERED:
             self._outlines.clear()
             self._groups = dict(list(self._groups.items())[-_MOST_REMEMBERED // 10 :])
@@ -50,7 +52,7 @@ class RepeatedAnswers:
         return True
 
     def pop_rows(self, signature: Hashable) -> list[int]:
-        """Those that had this signature, and those that may have."""
+        """Remove and return the rows that had this signature, and those that may have."""
         group = self._groups.pop(signature, _Group())
         alike = {(title, size + step) for title, size in group.outlines for step in (-1, 0, 1)}
         return group.rows + [self._outlines.pop(each) for each in alike & self._outlines.keys()]

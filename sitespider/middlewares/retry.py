@@ -1,25 +1,27 @@
-"""Telling each host's pace how its requests went, and trying again when it says so."""
+"""Reporting each response and error to its host, and retrying when the host says so."""
 
+import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from time import monotonic
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitespider.frontier.host import Task, TransientFailure
+from sitespider.frontier.health import TransientFailure
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
-from sitespider.integration.responses import header, redirect_target
+from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.policy import verdicts
-from sitespider.policy.urls import InvalidUrlError
+from sitespider.policy.tokens import redact
+
+logger = logging.getLogger(__name__)
 
 
 class RetryMiddleware:
-    """The wait before a retry is the frontier's, so that it holds no connection and no other host.
+    """Sends a failed request back to the scheduler. `HostQueue` holds it for its backoff.
 
     It follows `RETRY_ENABLED`, `RETRY_TIMES`, `RETRY_HTTP_CODES`, `dont_retry`, `max_retry_times`.
     """
@@ -29,57 +31,66 @@ class RetryMiddleware:
         self._frontier = frontier_of(crawler)
         settings = crawler.settings
         self._retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
-        self._is_trouble: Callable[[int], bool] = verdicts.is_passing_trouble
+        self._is_transient: Callable[[int], bool] = verdicts.is_passing_trouble
         if settings.getpriority("RETRY_HTTP_CODES"):
-            self._is_trouble = set(map(int, settings.getlist("RETRY_HTTP_CODES"))).__contains__
+            self._is_transient = set(map(int, settings.getlist("RETRY_HTTP_CODES"))).__contains__
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if self._is_trouble(status := response.status):
+        if self._is_transient(status := response.status):
             reason = verdicts.fault_in(status, response.headers.__contains__) or "http-error"
             if reason != "blocked":  # A bot challenge gives the same answer every time.
                 wait = verdicts.retry_after(header(response, b"Retry-After"))
                 return self._retry(request, TransientFailure(reason, status, wait)) or response
-        if task := request.meta.get(meta.TASK):
-            if "cached" not in response.flags:
-                from_cache = task.claim.kind == "probe" and verdicts.is_from_a_cache(
-                    partial(header, response)
-                )
-                task.host.answered(task, monotonic(), _detour_in(response), from_cache)
-            if status not in verdicts.REDIRECTS:  # A redirect may need the connection for a gate.
-                self._frontier.fetched(task)
-            if meta.CUT_SHORT in response.flags and self._is_worth_refetching(request, task):
-                request.meta[meta.REFETCHED] = True
-                return request
+        task: Task | None = request.meta.get(meta.TASK)
+        if task is None:
+            return response
+        if "cached" not in response.flags:
+            task.host.record_response(
+                task,
+                self._frontier.clock(),
+                redirect=target_of(response) if status in verdicts.TEMPORARY_REDIRECTS else None,
+                is_cached=task.is_probe and verdicts.is_from_a_cache(partial(header, response)),
+            )
+        if status not in verdicts.REDIRECTS:  # A redirect may need the connection for a cookie.
+            self._frontier.release(task)
+        if meta.CUT_SHORT in response.flags and self._is_worth_refetching(request, task):
+            logger.debug("Retrying %s: its body was cut short", task)
+            request.meta[meta.REFETCHED] = True
+            return request
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         task: Task | None = request.meta.get(meta.TASK)
         if not isinstance(exception, verdicts.FetchError) or not exception.may_pass:
             return None
-        trouble = TransientFailure(exception.reason, exception.status, exception.retry_after)
-        again = self._retry(request, trouble)
-        if task and not again and isinstance(exception, verdicts.RobotsError):
+        failure = TransientFailure(exception.reason, exception.status, exception.retry_after)
+        retry = self._retry(request, failure)
+        if task and not retry and isinstance(exception, verdicts.RobotsError):
             task.host.refusal = exception
-        return again
+        return retry
 
-    def _retry(self, request: Request, trouble: TransientFailure) -> Request | None:
+    def _retry(self, request: Request, failure: TransientFailure) -> Request | None:
         retries = self._retries_for(request)
-        tries = request.meta.get("retry_times", 0)
+        attempts = request.meta.get("retry_times", 0) + 1
         if task := request.meta.get(meta.TASK):
-            again = task.host.failed(task, trouble, retries, monotonic())
-            self._frontier.fetched(task)
+            is_retried = task.host.record_failure(
+                task, failure, self._frontier.clock(), retries=retries
+            )
+            self._frontier.release(task)
             # Waiting out an outage must not repeat what may have been done, such as a POST.
-            again &= not request.meta.get("dont_retry")
+            is_retried &= not request.meta.get("dont_retry")
         else:
-            again = tries < retries
-        if not again:
+            is_retried = attempts <= retries
+        verb = "Retrying" if is_retried else "Not retrying"
+        logger.debug("%s %s after attempt %d: %s", verb, redact(request.url), attempts, failure)
+        if not is_retried:
             return None
         self._crawler.stats.inc_value("retry/count")
-        return request.replace(meta=request.meta | {"retry_times": tries + 1, "dont_cache": True})
+        return request.replace(meta=request.meta | {"retry_times": attempts, "dont_cache": True})
 
     def _retries_for(self, request: Request) -> int:
         if request.meta.get("dont_retry"):
@@ -89,10 +100,3 @@ class RetryMiddleware:
     def _is_worth_refetching(self, request: Request, task: Task) -> bool:
         is_read = task.claim.internal or task.claim.kind == "sitemap"
         return bool(is_read and self._retries_for(request)) and meta.REFETCHED not in request.meta
-
-
-def _detour_in(response: Response) -> str | None:
-    if response.status in verdicts.TEMPORARY_REDIRECTS:
-        with suppress(InvalidUrlError):
-            return redirect_target(response)
-    return None

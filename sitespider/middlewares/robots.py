@@ -10,13 +10,14 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitespider import limits
-from sitespider.frontier.host import Host, Task
+from sitespider.frontier.host import Host
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
-from sitespider.integration.responses import header, redirect_target
+from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.items import Reason
 from sitespider.policy.robots import RobotsRules, robots_text
-from sitespider.policy.urls import InvalidUrlError, absolute, origin_of
+from sitespider.policy.urls import absolute, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError, RobotsError, retry_after
 
 # RFC 9309 asks for at least five, and lets a file beyond them count as missing.
@@ -24,7 +25,7 @@ _REDIRECTS = 10
 
 
 class RobotsTxtMiddleware:
-    """RFC 9309: a missing file allows everything, and one that cannot be had allows nothing.
+    """Obeys RFC 9309: a missing file allows everything, and an unreachable one nothing.
 
     It follows the option `robots`, for which `ROBOTSTXT_OBEY` stands, and `dont_obey_robotstxt`.
     """
@@ -40,7 +41,7 @@ class RobotsTxtMiddleware:
 
     async def process_request(self, request: Request) -> Request | None:
         task: Task | None = request.meta.get(meta.TASK)
-        if request.meta.get("dont_obey_robotstxt") or (task and task.claim.kind == "probe"):
+        if request.meta.get("dont_obey_robotstxt") or (task and task.is_probe):
             return None
         if task and request.url == task.claim.url:
             url, host = request.url, task.host
@@ -48,38 +49,41 @@ class RobotsTxtMiddleware:
             url, host = whole, self._frontier.host(origin_of(whole))
         else:
             return None
-        if not host.needs_robots:
+        if not host.robots.is_obeyed:
             return None
-        just_met = monotonic() >= host.robots_until
-        if just_met:
-            await self._meet(host)
-        if host.robots and not host.robots.allows(url):
+        needs_fetching = host.robots.needs_fetching(monotonic())
+        if needs_fetching:
+            await self._fetch_once(host)
+        if host.robots.rules and not host.robots.rules.allows(url):
             raise NotSentError("robots")
-        if just_met:
-            host.pace.start(monotonic())
-        if just_met and 0 < host.pace.delay <= limits.OUTSIDE_WAIT:
-            # robots.txt took this turn, so wait for the next.
+        if not needs_fetching:
+            return None
+        # The request for robots.txt counts towards the delay, so this one must wait again.
+        throttle = host.throttle
+        throttle.start_delay(monotonic())
+        if 0 < throttle.delay <= limits.OUTSIDE_WAIT:
             if task:
                 return request
-            host.pace.start(monotonic() + host.pace.delay)
-            await asyncio.sleep(host.pace.delay)
+            throttle.start_delay(monotonic() + throttle.delay)
+            await asyncio.sleep(throttle.delay)
         return None
 
-    async def _meet(self, host: Host) -> None:
+    async def _fetch_once(self, host: Host) -> None:
+        """Fetch the host's rules, or wait for the request that is doing so."""
         if host.origin not in self._fetching:
-            fetching = self._fetching[host.origin] = asyncio.create_task(self._learn_rules(host))
+            fetching = self._fetching[host.origin] = asyncio.create_task(self._update_rules(host))
             fetching.add_done_callback(lambda _: self._fetching.pop(host.origin))
         await self._fetching[host.origin]
 
-    async def _learn_rules(self, host: Host) -> None:
+    async def _update_rules(self, host: Host) -> None:
         try:
             rules = RobotsRules(await self._fetch(host.origin), self._frontier.agent)
         except RobotsError:
-            if host.robots is None:
+            if host.robots.rules is None:
                 raise
-            rules = host.robots  # The RFC lets an old copy stand while the file is unreachable.
-        host.learn_robots(rules, monotonic())
-        self._frontier.tune(host)
+            rules = host.robots.rules  # The RFC lets an old copy stand meanwhile.
+        host.robots.set_fetched(rules, monotonic())
+        host.apply_policy(self._frontier.policy)
 
     async def _fetch(self, origin: str) -> str:
         url: str | None = f"{origin}/robots.txt"
@@ -94,10 +98,7 @@ class RobotsTxtMiddleware:
                 detail = f"robots.txt answers HTTP {response.status}, which forbids crawling"
                 reason: Reason = "rate-limited" if response.status == 429 else "robots"
                 raise RobotsError(reason, detail, response.status, wait)
-            try:
-                url = redirect_target(response)
-            except InvalidUrlError:
-                break
+            url = target_of(response)
         return ""
 
     async def _download(self, url: str, is_first: bool) -> Response:

@@ -1,4 +1,4 @@
-"""Reading an HTML page's links, anchors, title and indexing hints."""
+"""Reading an HTML page's links, anchors and title."""
 
 import re
 from collections.abc import Iterator
@@ -11,11 +11,17 @@ from sitespider import limits
 from sitespider.items import Link, LinkKind
 from sitespider.parse.css import hrefs_in_css
 from sitespider.parse.document import HTML_IN_UTF_8, Document
+from sitespider.parse.facts import (
+    Attributes,
+    Element,
+    fold_text,
+    read_facts,
+    read_robots_directives,
+)
+from sitespider.parse.headers import header_in
 from sitespider.parse.hrefs import Href
 from sitespider.parse.page import Page
 from sitespider.policy import actions, urls
-
-_Attributes = dict[str, str | None]
 
 # For each element other than `a` and `link`, the attributes that hold a URL, and its kind.
 _URL_ATTRIBUTES: dict[str, tuple[tuple[str, LinkKind], ...]] = {
@@ -46,8 +52,7 @@ _REFRESH = re.compile(
 )
 _DEEPEST_INNER_DOCUMENT = 8
 _HINTS = frozenset({"preconnect", "dns-prefetch"})
-_NOINDEX = re.compile(r"(?<![\w:-])(?<!: )(noindex|none)\b", re.IGNORECASE)
-_NOFOLLOW = re.compile(r"(?<![\w:-])(?<!: )(nofollow|none)\b", re.IGNORECASE)
+_CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<,]*;\s*rel=["']?canonical\b""", re.IGNORECASE)
 # An `a` element with no other attributes has no script or confirmation attached to it.
 _INERT_ATTRIBUTES = frozenset(
     {"accesskey", "class", "href", "id", "name", "rel", "style", "target", "title"}
@@ -70,8 +75,18 @@ def read_page(document: Document, *, with_links: bool = True) -> Page:
     return page
 
 
+def read_headers(page: Page, url: str, headers: str) -> None:
+    """Add what the response's header lines say: robots directives, a canonical URL, a refresh."""
+    read_robots_directives(header_in(headers, "X-Robots-Tag"), page.facts)
+    if not page.facts.canonical and (named := _CANONICAL_HEADER.search(header_in(headers, "Link"))):
+        page.hrefs.append((named[1], "link", "", "canonical"))
+        page.facts.canonical = page.resolve(named[1])
+    if refresh := header_in(headers, "Refresh"):
+        page.hrefs += refresh_href(refresh, url, url)
+
+
 def links_with_elements(document: Document) -> Iterator[tuple[Link, str, LexborNode]]:
-    """Each link, every time that it occurs, with its href as written and its element."""
+    """Yield each link, every time that it occurs, with its href as written and its element."""
     page, hrefs, nodes = _read(document)
     make = page.maker()
     for href, node in zip(hrefs[: _room_for_links(page)], nodes, strict=False):
@@ -80,9 +95,10 @@ def links_with_elements(document: Document) -> Iterator[tuple[Link, str, LexborN
 
 
 def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[LexborNode]]:
-    """The page without its hrefs, every href, and the element of each."""
+    """Return the page without its hrefs, every href, and the element of each."""
     elements = [(node.tag, node.attributes, node) for node in document.select(_OTHER_ELEMENTS)]
     page = Page(_base_of(document.url, elements), document.encoding)
+    page.facts = read_facts(document, elements, page.resolve)
     anchors = [node.id for node in document.select("[id]")]
     hrefs: list[Href] = []
     nodes = []
@@ -122,7 +138,7 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
     return page, hrefs, nodes
 
 
-def _cue_of(node: LexborNode, attributes: _Attributes, text: str) -> actions.Cue | None:
+def _cue_of(node: LexborNode, attributes: Attributes, text: str) -> actions.Cue | None:
     if cue := actions.cue_in(attributes):
         return cue
     is_a_word = text.isdecimal() or (len(text) > 1 and text.isalnum())
@@ -138,7 +154,7 @@ def _cue_of(node: LexborNode, attributes: _Attributes, text: str) -> actions.Cue
 
 
 def _names_of_icons(node: LexborNode) -> str:
-    """The classes and the short file or symbol names of the first elements in a link."""
+    """Join the classes and the short file or symbol names of the first elements in a link."""
     inner = (each.attributes for each in node.css("i, span, svg, use, img")[:4])
     values = (v or "" for each in inner for name, v in each.items() if name not in ("alt", "d"))
     names = (value.rpartition("/")[2] if " " not in value else value for value in values)
@@ -158,7 +174,7 @@ def _resolved_cues(
 
 
 def inner_document(node: LexborNode, base: str, nesting: int) -> Document | None:
-    """What a browser shows in an element, though the tree does not hold it."""
+    """Parse what a browser shows in an element, though the tree does not hold it."""
     markup = None
     if node.tag == "template" and "shadowrootmode" in node.attributes:
         markup = (node.html or "").partition(">")[2]
@@ -174,7 +190,7 @@ def _room_for_links(page: Page) -> int:
 
 
 def refresh_href(content: str, base: str, page_url: str) -> Iterator[Href]:
-    """Where a `Refresh` header or its meta element sends the reader, unless it only reloads."""
+    """Yield where a `Refresh` header or its meta element leads, unless it only reloads."""
     found = _REFRESH.fullmatch(content)
     if not (href := found and (found["quoted"] or found["bare"])):
         return
@@ -184,13 +200,7 @@ def refresh_href(content: str, base: str, page_url: str) -> Iterator[Href]:
     yield href, "refresh", "", ""
 
 
-def read_directives(directives: str, page: Page) -> None:
-    """From a robots meta element or an `X-Robots-Tag` header."""
-    page.noindex |= bool(_NOINDEX.search(directives))
-    page.nofollow |= bool(_NOFOLLOW.search(directives))
-
-
-def _base_of(url: str, elements: list[tuple[str | None, _Attributes, LexborNode]]) -> str:
+def _base_of(url: str, elements: list[Element]) -> str:
     for tag, attributes, _ in elements:
         if tag == "base" and "href" in attributes:
             try:
@@ -201,46 +211,42 @@ def _base_of(url: str, elements: list[tuple[str | None, _Attributes, LexborNode]
     return url
 
 
-def _label_of(node: LexborNode, attributes: _Attributes) -> str:
-    """What a screen reader says for a link with no text."""
+def _label_of(node: LexborNode, attributes: Attributes) -> str:
+    """Give what a screen reader says for a link with no text."""
     image = node.css_first("img[alt]") if node.first_child else None
     alt = image.attributes["alt"] if image else None
     return attributes.get("aria-label") or alt or attributes.get("title") or ""
 
 
 def _read_element(
-    tag: str, attributes: _Attributes, node: LexborNode, page: Page, url: str
+    tag: str, attributes: Attributes, node: LexborNode, page: Page, url: str
 ) -> Iterator[Href]:
-    """Note what it says of the page, and yield its links."""
+    """Yield the links of an element other than `a`. A `title` sets the page's."""
     if tag == "meta":
-        _read_meta(attributes, page)
         if (attributes.get("http-equiv") or "").lower() == "refresh":
             yield from refresh_href(attributes.get("content") or "", page.base, url)
     elif tag == "title":
         if page.title is None and not _is_in_svg(node):
-            page.title = _folded(node.text())
+            page.title = fold_text(node.text())
     elif tag == "link":
-        yield from _link_element(attributes, page)
+        yield from _link_element(attributes)
     elif tag == "style":
         yield from hrefs_in_css(node.text())
     else:
         yield from _embedded(tag, attributes)
 
 
-def _link_element(attributes: _Attributes, page: Page) -> Iterator[Href]:
+def _link_element(attributes: Attributes) -> Iterator[Href]:
     rel = attributes.get("rel") or ""
     relations = rel.lower().split()
     href = attributes.get("href") or ""
     if href.strip() and relations and _HINTS.isdisjoint(relations):
-        written: Href = href, "stylesheet" if "stylesheet" in relations else "link", "", rel
-        if "canonical" in relations and page.canonical is None and (link := page.maker()(written)):
-            page.canonical = link.url
-        yield written
+        yield href, "stylesheet" if "stylesheet" in relations else "link", "", rel
     if candidates := attributes.get("imagesrcset"):
         yield from ((each.url, "img", "", "") for each in srcset.parse(candidates))
 
 
-def _embedded(tag: str, attributes: _Attributes) -> Iterator[Href]:
+def _embedded(tag: str, attributes: Attributes) -> Iterator[Href]:
     text = attributes.get("alt") or ""
     for name, kind in _URL_ATTRIBUTES.get(tag, _ANY_OTHER):
         # An image written into the page is not a link, and may be megabytes long.
@@ -252,20 +258,8 @@ def _embedded(tag: str, attributes: _Attributes) -> Iterator[Href]:
         yield from hrefs_in_css(style)
 
 
-def _read_meta(attributes: _Attributes, page: Page) -> None:
-    name = (attributes.get("name") or "").lower()
-    if name == "description" and page.description is None:
-        page.description = _folded(attributes.get("content") or "")
-    elif name == "robots":
-        read_directives(attributes.get("content") or "", page)
-
-
 def _is_in_svg(node: LexborNode) -> bool:
     parent = node.parent
     while parent is not None and parent.tag != "svg":
         parent = parent.parent
     return parent is not None
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.split())[: limits.TITLE]

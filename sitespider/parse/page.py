@@ -3,28 +3,32 @@
 from dataclasses import dataclass, field
 
 from sitespider.items import Link
+from sitespider.parse.facts import PageFacts
 from sitespider.parse.hrefs import Href, LinkMaker
 from sitespider.policy.actions import Cue
 
 
 @dataclass(slots=True)
 class Page:
+    """A parsed page. Its hrefs are as written, and `links` resolves them against `base`."""
+
     base: str
     encoding: str = "utf-8"
     hrefs: list[Href] = field(default_factory=list)
     # What a `#fragment` can name. None where the page was not read to its end.
     anchors: list[str] | None = None
     title: str | None = None
-    description: str | None = None
-    canonical: str | None = None
-    noindex: bool = False
-    nofollow: bool = False
+    facts: PageFacts = field(default_factory=PageFacts)
     # The URL and text of each link whose element says that it acts, and how it says so.
     cues: list[tuple[str, str, Cue]] = field(default_factory=list)
     too_many_links: bool = False
 
     def maker(self) -> LinkMaker:
         return LinkMaker(self.base, self.encoding)
+
+    def resolve(self, href: str) -> str | None:
+        link = self.maker()((href, "link", "", ""))
+        return link.url if link else None
 
     def links(self) -> list[Link]:
         return self.maker().all(self.hrefs)

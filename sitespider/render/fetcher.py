@@ -11,7 +11,7 @@ from scrapy.http.request import NO_CALLBACK
 
 from sitespider.integration import meta
 from sitespider.integration.run import frontier_of, run_of
-from sitespider.integration.settings import SLOT
+from sitespider.integration.settings import download_slot_meta
 from sitespider.policy.urls import domain_of, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError
 from sitespider.render import rules
@@ -47,8 +47,7 @@ class Relay:
             **dict.fromkeys(("verbatim_url", "dont_redirect", "dont_retry"), True),
             meta.BODY_LIMIT: self._body_limit,
         }
-        if SLOT in crawler.settings["DOWNLOAD_SLOTS"]:
-            self._meta["download_slot"] = SLOT
+        self._meta |= download_slot_meta(crawler.settings)
         self._explained: set[str] = set()
 
     def why_refused(self, ask: Ask, page_url: str) -> str | None:

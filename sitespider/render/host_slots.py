@@ -34,15 +34,7 @@ class Turns:
     async def download(self, request: Request, patience: float | None) -> Response:
         """`patience` is for a stranger, such as a tracker, which must not hold every page up."""
         host = self._frontier.host(origin_of(request.url))
-        # A host that is held is one for which the writer gets this worker a share.
-        host.held += 1
-        try:
-            await self._wait_for(host)
-        except BaseException:
-            host.held -= 1
-            raise
-        host.active += 1
-        host.pace.start(monotonic())
+        await self._wait_for(host)
         sending = asyncio.create_task(self._send(request, host))
         sending.add_done_callback(lambda task: task.cancelled() or task.exception())
         try:
@@ -61,31 +53,32 @@ class Turns:
 
     def reconsider(self, host: Host) -> None:
         if self._crawler.engine.running:
-            self._frontier.reconsider(host)
+            self._frontier.mark_ready(host)
 
     async def _send(self, request: Request, host: Host) -> Response:
         began = monotonic()
         try:
             response = await self._crawler.engine.download_async(request)
         finally:
-            host.active -= 1
-            host.held -= 1
+            host.throttle.release()
             self.reconsider(host)
         if response.status in (429, 503):
             wait = retry_after(header(response, b"Retry-After"))
-            host.pace.wait_until(monotonic() + (wait or 0))
-            if not host.own:  # The site is slowed down when its page is put back.
-                host.pace.slow_down(began, monotonic(), response.status == 429)
+            host.throttle.wait_until(monotonic() + (wait or 0))
+            if not host.is_site:  # The site is slowed down when its page is put back.
+                host.throttle.slow_down(began, monotonic(), is_rate_limited=response.status == 429)
         return response
 
     async def _wait_for(self, host: Host) -> None:
         self.waiting[host] += 1
         try:
-            async with self._queues.setdefault(host, asyncio.Lock()):
-                if not host.pace.slots:
-                    self.reconsider(host)
-                while (wait := self._time_to_turn(host)) > 0:
-                    await asyncio.sleep(wait)
+            with host.throttle.waiting():
+                async with self._queues.setdefault(host, asyncio.Lock()):
+                    if not host.throttle.slots:
+                        self.reconsider(host)
+                    while (wait := self._time_to_turn(host)) > 0:
+                        await asyncio.sleep(wait)
+                    host.throttle.acquire(monotonic())
         finally:
             self.waiting[host] -= 1
             if not self.waiting[host]:
@@ -94,12 +87,12 @@ class Turns:
 
     def _time_to_turn(self, host: Host) -> float:
         now = monotonic()
-        wait = host.pace.ready_at - now
-        if wait > limits.OUTSIDE_WAIT + (host.pace.delay if host.own else 0):
+        wait = host.throttle.ready_at - now
+        if wait > limits.OUTSIDE_WAIT + (host.throttle.delay if host.is_site else 0):
             raise NotSentError("rate-limited", "the host asks us to wait")
         if now < self._dead_until.get(host.origin, 0):
             raise NotSentError("timeout", "its host does not answer")
         if self._frontier.failure:
             raise DownloadCancelledError
-        is_free = self._frontier.has_lease(now) and host.has_connection(now)
+        is_free = self._frontier.has_lease(now) and host.has_free_connection(now)
         return wait if is_free else max(wait, _LOOK_EVERY)

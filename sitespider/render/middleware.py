@@ -9,7 +9,8 @@ from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import HtmlResponse, Response
 
 from sitespider.errors import CrawlError
-from sitespider.frontier.host import Host, Task
+from sitespider.frontier.host import Host
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.responses import header
 from sitespider.integration.run import frontier_of, run_of
@@ -48,7 +49,7 @@ class RenderMiddleware:
         self._pages = 0
         self._held_back: set[Host] = set()
         self._given_up: set[str] = set()
-        self._frontier.holds_back = self._holds_back
+        self._frontier.is_paused = self._holds_back
         crawler.signals.connect(self._close, signals.spider_closed)
 
     @classmethod
@@ -96,7 +97,7 @@ class RenderMiddleware:
         return self._rendered(response, dom.marked(markup, served), in_utf_8)
 
     async def _render(self, task: Task, errands: Errands) -> Outcome:
-        self._frontier.fetched(task)
+        self._frontier.release(task)
         self._pages += 1
         self._relay.turns.reconsider(task.host)
         try:
@@ -114,11 +115,11 @@ class RenderMiddleware:
         return outcome
 
     def _holds_back(self, host: Host) -> bool:
-        has_pages = host.own or self._frontier.policy.options.scope == "any"
+        has_pages = host.is_site or self._frontier.policy.options.scope == "any"
         if has_pages and self._pages >= self._most_pages:
             self._held_back.add(host)
             return True
-        return host in self._relay.turns.waiting
+        return False
 
     def _target_of(self, outcome: Outcome, url: str) -> str | None:
         """Where a script sent the page, if that is on the web."""
@@ -137,14 +138,16 @@ class RenderMiddleware:
         """The same page, if the site failed it in passing, or it reloads having set a cookie."""
         if errands.trouble and errands.trouble[1] not in self._given_up:
             trouble, failed = errands.trouble
-            if task.host.failed(task, trouble, self._retries, monotonic()):
+            if task.host.record_failure(task, trouble, monotonic(), retries=self._retries):
                 return request.replace(cookies={})
             # Every page may ask for it, and they cannot all be tried over and over.
             self._given_up.add(failed)
-        detours = request.meta.get(meta.DETOURS, 0)
+        detours = request.meta.get(meta.ROWLESS_REDIRECTS, 0)
         is_reload = target and self._row_url(target) == task.claim.url
         if is_reload and detours < _MOST_RELOADS and self._relay.cookies.has_any(task.claim.url):
-            return request.replace(cookies={}, meta=request.meta | {meta.DETOURS: detours + 1})
+            return request.replace(
+                cookies={}, meta=request.meta | {meta.ROWLESS_REDIRECTS: detours + 1}
+            )
         return None
 
     def _rendered(self, response: Response, body: bytes, content_type: str) -> Response:

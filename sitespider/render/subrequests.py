@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from scrapy.exceptions import DownloadCancelledError
 
-from sitespider.frontier.host import TransientFailure
+from sitespider.frontier.health import TransientFailure
 from sitespider.policy import verdicts
 from sitespider.policy.urls import absolute
 from sitespider.render.fetcher import Relay

@@ -19,12 +19,12 @@ from sitespider.store.locations import connect
 _COMMAND = (sys.executable, "-P", "-m", "sitespider", "obey")
 # A login that is meant for one site must not go to each one that somebody types.
 _NOT_INHERITED = ("SITESPIDER_AUTH", "SITESPIDER_TOKEN")
-_LAST_WORDS = 4096
+_MOST_OUTPUT = 4096
 
 
 @dataclass(frozen=True)
-class Orders:
-    """What the process is to run. A worker says little, and finishes up when its input closes."""
+class RunSpec:
+    """What a new process is to run. A worker prints little, and stops when its input closes."""
 
     arguments: dict[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Orders:
         return process
 
     @classmethod
-    def received(cls) -> "Orders":
+    def from_stdin(cls) -> "RunSpec":
         try:
             return cls(**json.loads(sys.stdin.buffer.readline()))
         except (ValueError, TypeError):
@@ -60,16 +60,16 @@ def close_input(process: subprocess.Popen[bytes]) -> None:
         process.stdin.close()
 
 
-class Detached:
-    """A run that outlives us: of `crawl` or, without a start_url, of `resume`."""
+class DetachedRun:
+    """A run that outlives this process: of `crawl` or, without a start_url, of `resume`."""
 
     def __init__(self, location: str, options: Mapping[str, Any]) -> None:
         self.failure: CrawlError | None = None
         self._location = location
         # A pipe would break when we end, and take the crawl with it.
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115
-        orders = Orders({**options, "db": location})
-        self._process = orders.start(stdout=subprocess.DEVNULL, stderr=self._messages)
+        spec = RunSpec({**options, "db": location})
+        self._process = spec.start(stdout=subprocess.DEVNULL, stderr=self._messages)
         close_input(self._process)
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
@@ -81,7 +81,7 @@ class Detached:
     def _watch(self) -> None:
         status = self._process.wait()
         with self._messages as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_WORDS))
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _MOST_OUTPUT))
             lines = file.read().decode(errors="replace").strip().splitlines()
         explained = {kind.exit_status: kind for kind in (CrawlError, UsageError)}
         if status in explained and lines:
@@ -97,7 +97,7 @@ class Detached:
 
 
 def pause(crawl: Crawl) -> None:
-    """Every worker, on whatever machine, finishes its requests in flight and leaves."""
+    """Ask every worker, on whatever machine, to finish its requests in flight and stop."""
     crawl.db.prepare_for_writing()
     with crawl.db.transaction():
         crawl.update(pause_asked=True)

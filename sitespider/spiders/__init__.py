@@ -1,1 +1,1 @@
-"""`SiteSpider`, and the parts that only it uses."""
+"""The project's one spider."""

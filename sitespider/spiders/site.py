@@ -1,8 +1,8 @@
-"""The spider: it reads each response into a row, and runs whatever a subclass adds."""
+"""The spider: it makes each task's request, reads the response into a row, and runs a subclass."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from inspect import isawaitable
+from collections.abc import AsyncIterator, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Self, cast
 
 from scrapy import Request
@@ -11,34 +11,32 @@ from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.settings import BaseSettings
-from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.spiders import CrawlSpider, Rule
-from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from sitespider import limits
 from sitespider.errors import CrawlError
 from sitespider.frontier.frontier import Frontier
-from sitespider.frontier.host import Task
-from sitespider.integration import meta, responses, serialize
+from sitespider.frontier.task import Task
+from sitespider.integration import callbacks, meta, responses, serialize
 from sitespider.integration.arguments import gather_options
+from sitespider.integration.mode import Mode, has_user_components
 from sitespider.integration.run import Run
-from sitespider.integration.settings import SLOT, has_listeners, has_own_components, quieten, wire
-from sitespider.ipc import results
-from sitespider.ipc.messages import FetchResult
+from sitespider.integration.settings import download_slot_meta, install_components, set_log_levels
+from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.linkextractors import SiteLinkExtractor
 from sitespider.options import OPTIONS
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError
+from sitespider.rules import RuleSet
 
 
 class SiteSpider(CrawlSpider):
     """Maps a site. docs/extending.md shows how to subclass it.
 
-    A rule that only follows a `SiteLinkExtractor` makes no requests: its links go to the database
-    in bulk, where nearly all prove to be known. Any other rule works as in a `CrawlSpider`.
+    Every request has `read_response` and `read_failure` for its callback and errback, and they
+    call a subclass's. Stored requests name them, so they cannot be renamed.
     """
 
     name = "site"
@@ -47,36 +45,29 @@ class SiteSpider(CrawlSpider):
     feed_rows = True
 
     crawl_run: Run
-    _has_own_code: bool
     _frontier: Frontier
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         rules = self.rules
-        self._followers = [cast(SiteLinkExtractor, r.link_extractor) for r in rules if _is_bulk(r)]
-        self._follows_all = any(each.takes_all for each in self._followers)
-        self.rules = own_rules = [rule for rule in rules if not _is_bulk(rule)]
+        self._rule_set = RuleSet(rules)
+        self.rules = self._rule_set.request_rules
         # Arguments become attributes only once they have been checked.
         super().__init__(*args, name=kwargs.get("name"))
         self.rules = rules
         self._arguments = kwargs
-        self._is_extended = bool(own_rules) or any(
-            getattr(type(self), hook) is not getattr(SiteSpider, hook)
-            for hook in ("parse_page", "parse_start_url")
-        )
-        self.codec = serialize.RequestCodec(self)
+        self._codec = serialize.RequestCodec(self)
         self.state = {}
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        quieten(settings)
+        set_log_levels(settings)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         # Not in `update_settings`, after which the runner lays its own settings over these again.
-        spider._has_own_code = cls is not SiteSpider or has_own_components(crawler.settings)
-        wire(crawler.settings, has_own_code=spider._has_own_code)
+        install_components(crawler.settings)
         spider.crawl_run = Run(crawler)
         try:
             spider._open_crawl()
@@ -84,6 +75,115 @@ class SiteSpider(CrawlSpider):
             # Raised from here, it would be a traceback. The run ends with it instead.
             spider.crawl_run.fail(error)
         return spider
+
+    async def start(self) -> AsyncIterator[Any]:
+        """Yield any `start_urls` after the first, which is in the database already."""
+        for url in self.start_urls[1:]:
+            yield Request(url, dont_filter=True)
+
+    def parse_page(self, response: HtmlResponse) -> Any:
+        """Called for each HTML page of the site. It may yield items and requests."""
+        return ()
+
+    def request_for(self, task: Task) -> Request:
+        """Make the request that the scheduler hands to the engine."""
+        claim = task.claim
+        request_meta = {meta.TASK: task, "depth": claim.depth, **self._shared_meta}
+        if task.is_probe:
+            request_meta["dont_cache"] = True
+        headers = {}
+        # As a browser would, for the sake of hotlink guards. Other sites are told nothing.
+        if self._sends_referer and claim.found_on and origin_of(claim.found_on) == task.host.origin:
+            headers[b"Referer"] = claim.found_on.encode()
+        if claim.request:
+            return self._request_for_user(task, headers, request_meta)
+        if claim.previous and self._mode is not Mode.SCRAPING:
+            name, _, value = claim.previous.validator.encode("latin-1").partition(b": ")
+            headers[name] = value
+        return Request(
+            claim.url,
+            self.read_response,
+            errback=self.read_failure,
+            headers=headers,
+            meta=request_meta,
+        )
+
+    def encode_request(self, request: Request, *, is_repeat: bool) -> UserRequest | None:
+        """Make a subclass's request ready to store. None if it is not for an http(s) URL."""
+        if request.dont_filter or request.meta.get("allow_offsite"):
+            role = Role.SEED
+        elif request.callback == self._callback and self._rule_set.is_followed_in_bulk(
+            request.meta.get("rule")
+        ):
+            role = Role.MENTIONED  # The link decides, so that traps are still cut.
+        else:
+            role = Role.PAGE
+        return self._codec.encode(request, role, is_repeat=is_repeat)
+
+    async def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
+        self.crawler.stats.inc_value("response_received_count")
+        task: Task = response.meta[meta.TASK]
+        result = responses.result_of(task.claim, response)
+        self._begin_scrape(task, result)
+        responses.read_body(result, response)
+        if self._mode is not Mode.PLAIN:
+            result.parse()
+        page = result.page if task.claim.internal else None
+        is_scraped = (
+            self._mode is Mode.SCRAPING
+            and page is not None
+            and result.row.content_type in HTML_TYPES
+        )
+        if page and is_scraped and not self._rule_set.follows_all:
+            result.followed = self._rule_set.followed(page.links())
+        task.calls_user = is_scraped or task.user_request is not None
+        if task.claim.kind == "row":
+            yield result.row
+        if task.calls_user:
+            for returned in self._call_user(task, response, is_page=is_scraped):
+                async for output in callbacks.iterate_output(returned):
+                    yield output
+
+    async def read_failure(self, failure: Failure) -> AsyncIterator[Any]:
+        task: Task = cast(Any, failure).request.meta[meta.TASK]
+        if isinstance(failure.value, DownloadCancelledError | asyncio.CancelledError):
+            return  # The run is ending, and the next one will fetch the URL.
+        assert failure.value
+        if not isinstance(failure.value, FetchError | IgnoreRequest):
+            self.crawl_run.failed_requests += 1
+        result = responses.result_of_error(task.claim, failure.value)
+        self._begin_scrape(task, result)
+        task.calls_user = task.user_request is not None
+        if task.claim.kind == "row":
+            yield result.row
+        if task.calls_user:
+            returned = callbacks.call_errback(task.user_request, failure)
+            async for output in callbacks.iterate_output(returned):
+                yield output
+
+    @cached_property
+    def _mode(self) -> Mode:
+        """Decided at the first request, by when a script has connected its listeners."""
+        has_hooks = any(
+            getattr(type(self), hook) is not getattr(SiteSpider, hook)
+            for hook in ("parse_page", "parse_start_url")
+        )
+        if has_hooks or self._rule_set.makes_requests or not self._rule_set.follows_all:
+            return Mode.SCRAPING
+        if type(self) is not SiteSpider or has_user_components(self.crawler):
+            return Mode.OBSERVED
+        return Mode.PLAIN
+
+    @cached_property
+    def _shared_meta(self) -> dict[str, Any]:
+        slot = download_slot_meta(self.settings)
+        # Naming the handler saves parsing the URL for its scheme.
+        direct = {meta.DIRECT: True, "download_handler": "http"}
+        return {
+            "verbatim_url": True,
+            **slot,
+            **(direct if slot and self._mode is Mode.PLAIN else {}),
+        }
 
     def _open_crawl(self) -> None:
         arguments, self._arguments = self._arguments, {}
@@ -94,153 +194,43 @@ class SiteSpider(CrawlSpider):
         if self.crawl_run.frontier:
             self._frontier = self.crawl_run.frontier
         self._sends_referer = self.settings.getbool("REFERER_ENABLED")
-        self._slot = SLOT if SLOT in self.settings["DOWNLOAD_SLOTS"] else None
 
-    async def start(self) -> AsyncIterator[Any]:
-        """The start URL is in the database already. Any other `start_urls` join it."""
-        self._has_own_code |= has_listeners(self.crawler)
-        for url in self.start_urls[1:]:
-            yield Request(url, dont_filter=True)
-
-    def parse_page(self, response: HtmlResponse) -> Any:
-        """Called for each HTML page of the site. It may yield items and requests."""
-        return ()
-
-    def request_for(self, task: Task) -> Request:
+    def _request_for_user(
+        self, task: Task, headers: dict[bytes, bytes], request_meta: dict[str, Any]
+    ) -> Request:
         claim = task.claim
-        shared = {meta.TASK: task, "verbatim_url": True, "depth": claim.depth}
-        if claim.kind == "probe":
-            shared["dont_cache"] = True
-        if self._slot:
-            shared["download_slot"] = self._slot
-        if self._slot and not self._has_own_code:
-            # Naming the handler saves parsing the URL for its scheme.
-            shared |= {meta.DIRECT: True, "download_handler": "http"}
-        if claim.request:
-            own = task.own_request = self.codec.decode(claim.request, claim.url)
-            if own.callback == self.read_response:  # It is a copy of a page's own, as for a retry.
-                again = None if claim.kind == "row" else cast(Any, self.parse_page)
-                own.callback, own.errback = again, None
-            return own.replace(
-                callback=self.read_response, errback=self.read_failure, meta=shared | own.meta
-            )
-        headers = {}
-        # As a browser would, for the sake of hotlink guards. Other sites are told nothing.
-        if self._sends_referer and claim.found_on and origin_of(claim.found_on) == task.host.origin:
-            headers[b"Referer"] = claim.found_on.encode()
-        # A subclass's callbacks and rules need the page itself, changed or not.
-        if claim.before and self._follows_all and not self._is_extended:
-            name, _, value = claim.before.validator.encode("latin-1").partition(b": ")
-            headers[name] = value
-        return Request(
-            claim.url,
-            self.read_response,
-            errback=self.read_failure,
-            headers=headers,
-            meta=shared,
+        assert claim.request
+        user = task.user_request = self._codec.decode(claim.request, claim.url)
+        if user.callback == self.read_response:  # It is a copy of a page's own, as for a retry.
+            # A row's page goes to `parse_page` anyway.
+            user.callback = None if claim.kind == "row" else cast(Any, self.parse_page)
+            user.errback = None
+        request = user.replace(
+            callback=self.read_response, errback=self.read_failure, meta=request_meta | user.meta
         )
+        for name, value in headers.items():
+            request.headers.setdefault(name, value)
+        return request
 
-    async def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
-        self.crawler.stats.inc_value("response_received_count")
-        task: Task = response.meta[meta.TASK]
-        visit = self._begin_reading(task, responses.visit_of(task.claim, response))
-        responses.read_body(visit, response)
-        if self._has_own_code:
-            results.parse(visit)
-        is_page = bool(visit.page and task.claim.internal) and visit.row.content_type in HTML_TYPES
-        if visit.page and is_page and not self._follows_all:
-            links = visit.page.links()
-            visit.followed = {x.url for each in self._followers for x in each.select(links)}
-        task.has_output = task.own_request is not None or (is_page and self._is_extended)
-        if task.claim.kind == "row":
-            yield visit.row
-        if task.has_output:
-            for result in self._own_results(task, visit, response, is_page):
-                async for output in _outputs_of(result):
-                    yield output
-
-    async def read_failure(self, failure: Failure) -> AsyncIterator[Any]:
-        task: Task = cast(Any, failure).request.meta[meta.TASK]
-        if isinstance(failure.value, DownloadCancelledError | asyncio.CancelledError):
-            return  # We are stopping, and the next run will fetch it.
-        assert failure.value
-        if not isinstance(failure.value, FetchError | IgnoreRequest):
-            self.crawl_run.failed_requests += 1
-        visit = self._begin_reading(task, responses.failed_visit(task.claim, failure.value))
-        own = cast(Request | None, task.own_request)
-        task.has_output = own is not None
-        if task.claim.kind == "row":
-            yield visit.row
-        if own and own.errback:
-            cast(Any, failure).request = own
-            async for output in _outputs_of(own.errback(failure)):
-                yield output
-
-    def _begin_reading(self, task: Task, visit: FetchResult) -> FetchResult:
+    def _begin_scrape(self, task: Task, result: FetchResult) -> None:
         frontier, scrape = self._frontier, asyncio.current_task()
         assert scrape
-        frontier.begin_reading(task, visit)
-        # The scrape ends once every pipeline has seen all that the callbacks yielded.
+        frontier.begin_scrape(task, result)
+        # The asyncio task ends once every pipeline has seen all that the callbacks yielded.
         scrape.add_done_callback(lambda _: None if scrape.cancelled() else frontier.finish(task))
-        return visit
 
-    def _own_results(
-        self, task: Task, visit: FetchResult, response: Response, is_page: bool
-    ) -> Any:
-        """What a subclass's callbacks return, calling each only when the last is used up."""
-        own = cast(Request | None, task.own_request)
-        if own:
-            assert response.request
-            response.request = response.request.replace(callback=own.callback, errback=own.errback)
-            yield self._answer(own, visit, response)
+    def _call_user(self, task: Task, response: Response, *, is_page: bool) -> Iterator[Any]:
+        """Yield what each of a subclass's callbacks returns, calling each only when it is due."""
+        assert task.result
+        if task.user_request:
+            yield callbacks.call_back(
+                self, task.user_request, response, task.result.row.redirect_to
+            )
         if is_page:
             yield self.parse_page(cast(HtmlResponse, response))
             is_start = task.claim.role == Role.START
             # With a rule that maps the site, a page is never a dead end for the other rules.
-            if is_start or self._followers or not own:
+            if is_start or self._rule_set.follows_any or not task.user_request:
                 yield self.parse_with_rules(
                     response, self.parse_start_url if is_start else None, {}
                 )
-
-    def _answer(self, own: Request, visit: FetchResult, response: Response) -> Any:
-        """Give a subclass's request its response, as Scrapy's stock middlewares would."""
-        handled = own.meta.get("handle_httpstatus_all") or response.status in (
-            *own.meta.get("handle_httpstatus_list", getattr(self, "handle_httpstatus_list", ())),
-            *map(int, self.settings.getlist("HTTPERROR_ALLOWED_CODES")),
-        )
-        if handled or 200 <= response.status < 300 or self.settings.getbool("HTTPERROR_ALLOW_ALL"):
-            return own.callback(response, **own.cb_kwargs) if own.callback else None
-        if (target := visit.row.redirect_to) and not own.meta.get("dont_redirect"):
-            return _next_hop(own, target)
-        failure = Failure(HttpError(response, "Ignoring non-200 response"))  # type: ignore[no-untyped-call]
-        cast(Any, failure).request = response.request
-        return own.errback(failure) if own.errback else None
-
-
-def _is_bulk(rule: Rule) -> bool:
-    plain = vars(Rule(rule.link_extractor, follow=True))
-    return type(cast(object, rule.link_extractor)) is SiteLinkExtractor and vars(rule) == plain
-
-
-def _next_hop(request: Request, target: str) -> Request | None:
-    before = request.meta.get("redirect_urls", [])
-    if len(before) >= limits.REDIRECTS:
-        return None
-    hop = request.replace(url=target, meta=request.meta | {"redirect_urls": [*before, request.url]})
-    if origin_of(target) != origin_of(request.url):
-        hop.cookies = None
-        for name in (b"Authorization", b"Cookie"):
-            hop.headers.pop(name, None)
-    return hop
-
-
-async def _outputs_of(result: Any) -> AsyncIterator[Any]:
-    if isinstance(result, AsyncIterator):
-        async for output in result:
-            yield output
-    else:
-        result = await result if isawaitable(result) and not isinstance(result, Request) else result
-        if isinstance(result, Failure):
-            result.raiseException()
-        for output in arg_to_iter(result):
-            yield output

@@ -2,22 +2,22 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from sitespider.compression import zstd
 from sitespider.items import FETCHED, ROW_FIELDS, UrlRow
-from sitespider.options import DEFAULTS, Options
+from sitespider.options import DEFAULTS, OPTIONS, Options
 from sitespider.store import schema
-from sitespider.store.database import Database
+from sitespider.store.database import Batch, Database
 
 Source = Literal["url", "list", "folder"]
 
 
 @dataclass(frozen=True)
 class CrawlInfo:
-    """The crawl's own row."""
+    """The one row of the table `crawl`."""
 
     start_url: str
     site_url: str | None
@@ -37,7 +37,15 @@ class CrawlInfo:
 
     @property
     def options(self) -> Options:
-        return DEFAULTS.updated(json.loads(self.options_json))
+        """The stored options, less any that this version does not know."""
+        stored = json.loads(self.options_json)
+        return DEFAULTS.updated({name: stored[name] for name in stored if name in OPTIONS})
+
+    @property
+    def unknown_options(self) -> list[str]:
+        """The names of stored options that this version does not know, secrets included."""
+        names = [*json.loads(self.options_json), *json.loads(self.secrets_json)]
+        return [name for name in names if name not in OPTIONS]
 
     def is_like(self, other: "CrawlInfo") -> bool:
         """Whether both are crawls of one site."""
@@ -47,13 +55,14 @@ class CrawlInfo:
         return not ours.isdisjoint({other.start_url, other.site_url})
 
     @property
-    def terms(self) -> tuple[str, bool, str | None]:
-        """All that the policy is made from."""
+    def policy_inputs(self) -> tuple[str, bool, str | None]:
+        """The values that can change, of those from which the policy is made."""
         return self.options_json, self.has_session, self.site_url
 
     @property
     def secrets(self) -> list[str]:
-        return list(json.loads(self.secrets_json))
+        """The names of the secret options that the crawl was given."""
+        return [name for name in json.loads(self.secrets_json) if name in OPTIONS]
 
 
 class Counts(Counter[tuple[bool, str, str]]):
@@ -87,6 +96,8 @@ class Counts(Counter[tuple[bool, str, str]]):
 
 
 class Crawl:
+    """An open crawl: its info, counts, rows, bodies and items."""
+
     def __init__(self, db: Database) -> None:
         self.db = db
 
@@ -119,7 +130,7 @@ class Crawl:
         return Counts({(bool(internal), result, why): n for internal, result, why, n in rows})
 
     def has_tasks(self, *, counted: bool | None = None) -> bool:
-        """Whether anything is left to fetch or, with `counted`, anything of that sort."""
+        """Whether any task is left. `counted` asks only of those under max_pages, or the rest."""
         if counted is None:
             return self.db.row("SELECT 1 FROM tasks LIMIT 1") is not None
         return any(
@@ -147,23 +158,28 @@ class Crawl:
         return (url for (url,) in self.db.rows(sql))
 
     def body(self, row_id: int) -> tuple[str, bytes] | None:
-        """The response's header lines and its body, if they are stored."""
+        """Read the response's header lines and its body, if they are stored."""
         row = self.db.row("SELECT headers, body FROM bodies WHERE row_id = ?", row_id)
         return (row[0], zstd.decompress(row[1])) if row else None
 
     def bodies(self) -> Iterator[tuple[int, str, str, bytes]]:
-        """The id, URL, header lines and body of each row that has them."""
+        """Yield the id, URL, header lines and body of each row that has them."""
         rows = self.db.rows(
             "SELECT r.id, r.url, b.headers, b.body FROM bodies b CROSS JOIN url_rows r"
             " WHERE r.id = b.row_id ORDER BY b.row_id"
         )
         return ((row_id, url, head, zstd.decompress(body)) for row_id, url, head, body in rows)
 
+    def add_items(self, items: Sequence[str]) -> None:
+        """Store what a subclass has yielded, as JSON."""
+        batch = Batch("item text", [(item,) for item in items])
+        self.db.run("INSERT INTO items (item) SELECT * FROM batch", batch=batch)
+
     def last_item(self) -> int:
         return self.db.value("SELECT max(position) FROM items") or 0
 
     def items(self, after: int) -> Iterator[str]:
-        """What a subclass yielded, as JSON."""
+        """Yield the stored items after this position, as JSON."""
         sql = "SELECT item FROM items WHERE position > ? ORDER BY position"
         return (item for (item,) in self.db.rows(sql, after))
 

@@ -1,17 +1,14 @@
-"""Reading and writing rows, links and pages, many at a time."""
+"""Reading and writing rows and links, many at a time."""
 
-import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
 from zlib import crc32
 
 from sitespider import limits
 from sitespider.items import PAGE_KINDS, Reason, Result
-from sitespider.parse.page import Page
 from sitespider.policy.patterns import Pattern
-from sitespider.store import schema
+from sitespider.store.columns import columns_of
 from sitespider.store.crawl import Counts
 from sitespider.store.database import Batch, Database, Row, id_batch, names_in
 
@@ -25,17 +22,22 @@ class Node:
     internal: int
     result: Result
     reason: Reason | None
-    role: int
+    role: int  # See `policy.admission.Role`.
+    # The best path to it: all of its steps, those that are not clicks, and the last but one.
     depth: int | None = None
     non_clicks: int = 0
-    hops: int = 0
     found_on: int | None = None
+    # Redirects since a URL that is linked.
+    hops: int = 0
+    # A suspect's `Pattern`, and whether the row waits for that pattern's next round.
     pattern: str | None = None
     signs: int = 0
     deferred: int = 0
     in_sitemap: int = 0
+    # Whether its redirects have looped once already.
     looped: int = 0
     redirect_to: int | None = None
+    # Why a link to it seems to act on the site.
     action: str | None = None
     note: str | None = None
 
@@ -44,56 +46,16 @@ class Node:
         return None if self.pattern is None else Pattern(self.signs, self.pattern)
 
 
-_NODE = (
-    "id int, url text, internal int, result text, reason text, role int, depth int, non_clicks int,"
-    " hops int, found_on int, pattern text, signs int, deferred int, in_sitemap int, looped int,"
-    " redirect_to int, action text, note text"
-)
+_NODE = columns_of(Node)
 _node_values = attrgetter(*names_in(_NODE))
-
-
-class Answer(NamedTuple):
-    """The part of a row that comes from fetching it."""
-
-    id: int
-    status: int | None = None
-    content_type: str | None = None
-    size: int | None = None
-    elapsed_ms: int | None = None
-    fetched_at: str | None = None
-    title: str | None = None
-    description: str | None = None
-    canonical: str | None = None
-    noindex: int | None = None
-    nofollow: int | None = None
-    digest: str | None = None
-    names_fragment: int | None = None
-    validator: str | None = None
-
-
-_ANSWER = (
-    "id int, status int, content_type text, size int, elapsed_ms int, fetched_at text, title text,"
-    " description text, canonical text, noindex int, nofollow int, digest text,"
-    " names_fragment int, validator text"
-)
-
-
-class ReferencePage(NamedTuple):
-    """A page that has worked, and its size then."""
-
-    url: str
-    size: int | None
-
-
-# How far back a row's neighbour is looked for.
-_NEIGHBOURHOOD = 1000
 
 # A link's target id, kind, fragment, text and rel.
 LinkKey = tuple[int, str, str, str, str]
 _LINK = "id int, checksum int, target int, kind text, fragment text, text text, rel text"
 
 
-def _update_from_batch(columns: str) -> str:
+def update_from_batch(columns: str) -> str:
+    """Make the statement that sets these columns of `url_rows` from a batch, by id."""
     changes = ", ".join(f"{n} = batch.{n}" for n in names_in(columns) if n not in ("id", "url"))
     return f"UPDATE url_rows SET {changes} FROM batch WHERE url_rows.id = batch.id"
 
@@ -102,11 +64,12 @@ CLICKED_KINDS = ", ".join(f"'{kind}'" for kind in sorted(PAGE_KINDS))
 _NODE_COLUMNS = ", ".join(f"r.{name}" for name in names_in(_NODE))
 _INSERT_NODES = f"INSERT INTO url_rows ({', '.join(names_in(_NODE))}) SELECT * FROM batch"
 _INSERT_LINKS = f"INSERT INTO link_rows ({', '.join(names_in(_LINK))}) SELECT * FROM batch"
-_UPDATE_NODES = _update_from_batch(_NODE)
-_UPDATE_ANSWERS = _update_from_batch(_ANSWER)
+_UPDATE_NODES = update_from_batch(_NODE)
 
 
 class GraphStore:
+    """The SQL for `url_rows` and `link_rows`. `writer.LinkGraph` decides what changes."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -145,11 +108,7 @@ class GraphStore:
             self._db.run(sql, batch=Batch(_NODE, list(map(_node_values, nodes))))
 
     def delete_nodes(self, ids: Sequence[int]) -> None:
-        self.forget_answers(ids)
         self._db.run("DELETE FROM url_rows WHERE id IN (SELECT id FROM batch)", batch=id_batch(ids))
-
-    def save_answers(self, answers: Sequence[Answer]) -> None:
-        self._db.run(_UPDATE_ANSWERS, batch=Batch(_ANSWER, answers))
 
     def add_to_counts(self, changes: Counts) -> None:
         rows = [(int(inside), result, why, n) for (inside, result, why), n in changes.items() if n]
@@ -161,7 +120,7 @@ class GraphStore:
         )
 
     def link_ids(self, keys: Sequence[LinkKey], last_old_target: int) -> list[int]:
-        """An id for each link, storing those that are new, as all links to a new row are."""
+        """Give each link's id, storing the new ones. A link to a row after that id is new."""
         if not keys:
             return []
         checksums = [
@@ -189,54 +148,12 @@ class GraphStore:
         self._db.run(_INSERT_LINKS, batch=Batch(_LINK, new))
         return ids
 
-    def save_pages(self, pages: Sequence[tuple[int, list[int], Page]]) -> None:
-        """Store each page's link ids, anchors and cues."""
-        rows = [
-            (
-                row_id,
-                json.dumps(links, separators=(",", ":")),
-                None if page.anchors is None else "\n".join(["", *page.anchors, ""]),
-                json.dumps(page.cues) if page.cues else "[]",
-            )
-            for row_id, links, page in pages
-        ]
-        self._db.run(
-            "INSERT INTO pages (row_id, links, anchors, cues) SELECT * FROM batch",
-            batch=Batch("row_id int, links text, anchors text, cues text", rows),
-        )
-        if added := sum(len(links) for _, links, _ in pages):
-            self._db.run("UPDATE crawl SET links = links + ?", added)
-
-    def save_bodies(self, bodies: Sequence[tuple[int, str, bytes]]) -> None:
-        self._db.run(
-            "INSERT INTO bodies SELECT * FROM batch",
-            batch=Batch("row_id int, headers text, body bytes", bodies),
-        )
-
-    def forget_answers(self, ids: Sequence[int]) -> None:
-        """Clear what fetching these rows gave, before they are fetched again."""
-        self._uncount_pages(ids)
-        self.save_answers([Answer(each) for each in ids])
-        for table in ("pages", "bodies"):
-            sql = f"DELETE FROM {table} WHERE row_id IN (SELECT id FROM batch)"
-            self._db.run(sql, batch=id_batch(ids))
-
-    def _uncount_pages(self, ids: Sequence[int]) -> None:
-        """Take these rows' pages out of all that only ever adds pages up."""
-        source = "batch CROSS JOIN pages p WHERE p.row_id = batch.id"
-        if pages := self._db.fetch("p.links", source, batch=id_batch(ids)):
-            links = sum(each.count(",") + (each != "[]") for (each,) in pages)
-            self._db.run("UPDATE crawl SET links = links - ?", links)
-            schema.drop_indexes(self._db)
-
     def farther_targets(self, sources: Collection[Node]) -> list[Row]:
-        """(source, target, non_clicks) for their links that are a better way than the known one."""
-        non_clicks = f"CASE WHEN l.kind IN ({CLICKED_KINDS}) THEN batch.non_clicks ELSE 1 END"
-        rows = [
-            (node.id, node.depth, node.non_clicks) for node in sources if node.depth is not None
-        ]
+        """Find their links that give a better path, as (source, target, depth, non_clicks)."""
+        non_clicks = f"batch.non_clicks + CASE WHEN l.kind IN ({CLICKED_KINDS}) THEN 0 ELSE 1 END"
+        rows = [(n.id, n.depth, n.non_clicks) for n in sources if n.depth is not None]
         return self._db.fetch(
-            f"batch.id, t.id, {non_clicks}",
+            f"batch.id, t.id, batch.depth + 1, {non_clicks}",
             "batch CROSS JOIN pages p CROSS JOIN {ids_in:p.links} e"
             " CROSS JOIN link_rows l CROSS JOIN url_rows t"
             " WHERE p.row_id = batch.id AND l.id = e.value AND t.id = l.target"
@@ -245,7 +162,7 @@ class GraphStore:
         )
 
     def endless_redirects(self, ids: Collection[int]) -> list[int]:
-        """Linked rows whose redirects pass through any of `ids`, and go round or on too long."""
+        """Find linked rows whose redirects pass through `ids`, and loop or go on too long."""
         rows = self._db.fetch(
             "id",
             """(WITH RECURSIVE
@@ -267,36 +184,15 @@ class GraphStore:
         )
         return [each for (each,) in rows]
 
-    def status_of(self, row_id: int) -> int | None:
-        status: int | None = self._db.value("SELECT status FROM url_rows WHERE id = ?", row_id)
-        return status
-
-    def reference_pages(self, row_id: int, urls: Sequence[str]) -> list[ReferencePage]:
-        """Of these URLs those that gave a page, with the row's nearest such neighbour second.
-
-        Rows are numbered as they are found, so a neighbour is most often from the same listing.
-        """
-        works = (
-            "SELECT url, size FROM url_rows"
-            " WHERE result = 'ok' AND internal = 1 AND content_type = 'text/html'"
-        )
-        rows = [self._db.row(f"{works} AND url = ?", url) for url in urls]
-        neighbour = f"{works} AND id < ? AND id > ? ORDER BY id DESC LIMIT 1"
-        rows.insert(1, self._db.row(neighbour, row_id, row_id - _NEIGHBOURHOOD))
-        return [ReferencePage(*row) for row in rows if row]
-
     def with_requests(self, ids: Collection[int]) -> set[int]:
+        """Find the rows that have a subclass's request attached."""
         source = "batch CROSS JOIN url_rows r WHERE r.id = batch.id AND r.request IS NOT NULL"
         return {each for (each,) in self._db.fetch("r.id", source, batch=id_batch(list(ids)))}
 
     def attach_requests(self, requests: dict[int, str]) -> None:
         columns = "id int, request text"
-        self._db.run(_update_from_batch(columns), batch=Batch(columns, list(requests.items())))
+        self._db.run(update_from_batch(columns), batch=Batch(columns, list(requests.items())))
 
     def save_listed(self, ids: Sequence[int], start: int) -> None:
         rows = list(enumerate(ids, start=start))
         self._db.run("INSERT INTO listed SELECT * FROM batch", batch=Batch("n int, id int", rows))
-
-    def save_items(self, items: Sequence[str]) -> None:
-        batch = Batch("item text", [(item,) for item in items])
-        self._db.run("INSERT INTO items (item) SELECT * FROM batch", batch=batch)

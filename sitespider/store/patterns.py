@@ -10,11 +10,13 @@ _BUDGET = "signs int, name text, spent int, strikes int, fresh int, fresh_before
 
 
 class PatternStore:
+    """The SQL for `url_patterns` and `deferred_rows`."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def budgets(self, patterns: Collection[Pattern]) -> dict[Pattern, PatternBudget]:
-        """A new budget for each pattern that has none."""
+        """Read the patterns' budgets, with a new one for each pattern that has none."""
         budgets = {pattern: PatternBudget(pattern) for pattern in patterns}
         for signs, name, spent, strikes, fresh, fresh_before, cut in self._db.fetch(
             "p.signs, p.name, p.spent, p.strikes, p.fresh, p.fresh_before, p.cut",
@@ -44,7 +46,7 @@ class PatternStore:
         }
 
     def spent_in_all(self) -> int:
-        """By the patterns that are growing with no other sign, and are not cut yet."""
+        """Sum the spending of uncut patterns that are growing with no other sign."""
         which = "signs = 0 AND strikes > 0 AND fresh = 0 AND cut = 0"
         return int(self._db.value(f"SELECT sum(spent) FROM url_patterns WHERE {which}") or 0)
 
@@ -61,7 +63,7 @@ class PatternStore:
         self._db.run(sql, batch=id_batch(ids))
 
     def idle_origins(self) -> list[str]:
-        """Hosts that have deferred rows, and no task but those for outside links."""
+        """Find the hosts that have deferred rows and no task."""
         first = "SELECT min(origin) FROM deferred_rows"
         is_busy = (
             "EXISTS (SELECT 1 FROM tasks t WHERE t.origin = waiting.origin"
@@ -81,7 +83,7 @@ class PatternStore:
         return [origin for (origin,) in rows]
 
     def least_suspect(self, origin: str) -> list[Pattern]:
-        """Of a host's patterns that have deferred rows, those with the fewest signs."""
+        """Find, of a host's patterns that have deferred rows, those with the fewest signs."""
         signs = self._db.value("SELECT min(signs) FROM deferred_rows WHERE origin = ?", origin)
         first = "SELECT min(pattern) FROM deferred_rows WHERE origin = ? AND signs = ?"
         rows = self._db.fetch(
@@ -105,7 +107,7 @@ class PatternStore:
         return [row_id for (row_id,) in rows]
 
     def cut_counts(self) -> dict[str, int]:
-        """How many URLs of each pattern were skipped, the most first."""
+        """Count how many URLs of each pattern were skipped, the most first."""
         return dict(
             self._db.rows(  # type: ignore[arg-type]
                 "SELECT r.pattern, count(*) FROM url_patterns p CROSS JOIN url_rows r"

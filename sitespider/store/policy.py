@@ -1,4 +1,4 @@
-"""The policy that a stored crawl is held to."""
+"""Building a stored crawl's policy from its options."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from sitespider.store.patterns import PatternStore
 
 
 def load_policy(crawl: Crawl, info: CrawlInfo, listed: Sequence[str] = ()) -> Policy:
-    """`listed` stands in for a list of URLs that is not stored yet."""
+    """Build the policy. `listed` is the crawl's list of URLs, if that is not stored yet."""
     options = info.options
     is_list = info.source == "list"
     origins = set(map(origin_of, listed or crawl.listed_urls())) if is_list else ()

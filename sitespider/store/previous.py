@@ -1,18 +1,22 @@
-"""An earlier crawl, read for the pages that have not changed since."""
+"""Reading the crawl that the option `since` names, for the pages that have not changed."""
 
 import json
 from collections.abc import Collection
+from dataclasses import fields
 from typing import NamedTuple
 
 from sitespider.items import Link
+from sitespider.parse.facts import FACTS_VERSION, PageFacts
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.parse.page import Page
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Batch, id_batch
 
+_FACT_COLUMNS = ", ".join(f"r.{field.name}" for field in fields(PageFacts))
+
 
 class PreviousResponse(NamedTuple):
-    """What a URL answered last time, and the header line that asks whether it still would."""
+    """What a URL answered last time, and the header line that asks whether it has changed."""
 
     id: int
     validator: str
@@ -21,59 +25,67 @@ class PreviousResponse(NamedTuple):
     title: str | None
 
 
-class Copy(NamedTuple):
-    """The rest of that answer. `links` are the earlier crawl's ids, and `body` is still packed."""
+class PreviousContent(NamedTuple):
+    """The rest of that response. `link_ids` are the previous crawl's."""
 
     page: Page | None
-    # Format 1 kept no cues, so such a page has to be parsed again.
-    lacks_cues: bool
-    links: list[int]
+    link_ids: list[int]
+    # Whether the page was stored with other facts than this version reads.
+    is_outdated: bool
     digest: str | None
     headers: str | None
-    body: bytes | None
+    compressed_body: bytes | None
 
 
 class PreviousCrawl:
+    """Gives what is needed to ask whether a page has changed, and to copy it if it has not."""
+
     def __init__(self, crawl: Crawl) -> None:
         self._db = crawl.db
 
-    def answers(self, urls: Collection[str], bodies: str) -> dict[str, PreviousResponse]:
-        """For those URLs of which it holds all that a crawl with this `bodies` would store."""
+    def responses(self, urls: Collection[str], bodies: str) -> dict[str, PreviousResponse]:
+        """Find the URLs of which it holds all that a crawl with this option `bodies` stores."""
         rows = self._db.fetch(
             "r.url, EXISTS (SELECT 1 FROM bodies WHERE row_id = r.id),"
-            " EXISTS (SELECT 1 FROM pages WHERE row_id = r.id AND cues IS NULL),"
+            " EXISTS (SELECT 1 FROM pages"
+            f" WHERE row_id = r.id AND facts_version != {FACTS_VERSION}),"
             " r.id, r.validator, r.content_type, r.size, r.title",
             "batch CROSS JOIN url_rows r WHERE r.url = batch.url AND r.validator IS NOT NULL",
             batch=Batch("url text", [(url,) for url in urls]),
         )
         found = {}
-        for url, has_body, lacks_cues, *rest in rows:
-            before = PreviousResponse(*rest)
-            must_parse = lacks_cues and before.content_type in HTML_TYPES
-            if has_body or not (must_parse or keeps_body(bodies, before.content_type)):
-                found[url] = before
+        for url, has_body, is_outdated, *columns in rows:
+            response = PreviousResponse(*columns)
+            must_parse = is_outdated and response.content_type in HTML_TYPES
+            if has_body or not (must_parse or keeps_body(bodies, response.content_type)):
+                found[url] = response
         return found
 
-    def copies(self, ids: Collection[int]) -> dict[int, Copy]:
+    def contents(self, ids: Collection[int]) -> dict[int, PreviousContent]:
         if not ids:
             return {}
         rows = self._db.rows(
-            "SELECT r.id, r.url, r.description, r.canonical, r.noindex, r.nofollow, p.links,"
-            " p.anchors, p.cues, r.digest, b.headers, b.body FROM url_rows r"
+            "SELECT r.id, r.url, p.links, p.anchors, p.cues, p.facts_version,"
+            f" r.digest, b.headers, b.body, {_FACT_COLUMNS} FROM url_rows r"
             " LEFT JOIN pages p ON p.row_id = r.id LEFT JOIN bodies b ON b.row_id = r.id"
             f" WHERE r.id IN ({','.join(map(str, ids))})"
         )
-        copies = {}
-        for row in rows:
-            row_id, url, description, canonical, noindex, nofollow, links, anchors, cues = row[:9]
-            page = Page(url, description=description, canonical=canonical)
-            page.noindex, page.nofollow = bool(noindex), bool(nofollow)
-            page.anchors = None if anchors is None else anchors.split("\n")[1:-1]
-            page.cues = list(map(tuple, json.loads(cues or "[]")))
-            lacks_cues = bool(links) and cues is None
-            link_ids = json.loads(links or "[]")
-            copies[row_id] = Copy(page if links else None, lacks_cues, link_ids, *row[9:])
-        return copies
+        contents = {}
+        for row_id, url, links, anchors, cues, version, digest, headers, body, *facts in rows:
+            page = None
+            if links:
+                page = Page(url, facts=PageFacts(*facts))
+                page.anchors = None if anchors is None else anchors.split("\n")[1:-1]
+                page.cues = list(map(tuple, json.loads(cues or "[]")))
+            contents[row_id] = PreviousContent(
+                page=page,
+                link_ids=json.loads(links or "[]"),
+                is_outdated=page is not None and version != FACTS_VERSION,
+                digest=digest,
+                headers=headers,
+                compressed_body=body,
+            )
+        return contents
 
     def links(self, ids: Collection[int]) -> dict[int, Link]:
         rows = self._db.fetch(
@@ -89,4 +101,5 @@ class PreviousCrawl:
 
 
 def keeps_body(bodies: str, content_type: str | None) -> bool:
+    """Whether the option `bodies` stores a body of this type."""
     return bodies == "all" or (bodies == "pages" and content_type in HTML_TYPES)

@@ -22,8 +22,9 @@ class Claim(NamedTuple):
     role: int | None = None
     internal: bool = False
     found_on: str | None = None
+    # A subclass's request, as JSON.
     request: str | None = None
-    before: PreviousResponse | None = None
+    previous: PreviousResponse | None = None
 
 
 class AuxRequest(NamedTuple):
@@ -37,18 +38,29 @@ class AuxRequest(NamedTuple):
 
 
 class StoredHost(NamedTuple):
+    """What all workers, and later runs, know of a host."""
+
+    # When it may be sent its next request.
     ready_at: float = 0
+    # Its first page that worked, which health checks ask for.
     probe_url: str | None = None
+    # Its first page that set a cookie, which each later process asks for.
     cookie_url: str | None = None
+    # A page that offered to log out, and so shows whether the session holds.
     session_url: str | None = None
     robots_at: float | None = None
 
 
-# Whether its tasks count towards max_pages, and their host.
-Lane = tuple[int, str]
+class HostTasks(NamedTuple):
+    """Names a host's tasks that count towards max_pages, or those that do not."""
+
+    counted: int
+    origin: str
 
 
 class QueueStore:
+    """The SQL for `tasks`, `aux_requests` and `hosts`."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -63,26 +75,26 @@ class QueueStore:
     def remove(self, ids: Sequence[int]) -> None:
         self._db.run("DELETE FROM tasks WHERE id IN (SELECT id FROM batch)", batch=id_batch(ids))
 
-    def add_aux_requests(self, errands: Sequence[AuxRequest]) -> None:
-        if not errands:
+    def add_aux_requests(self, requests: Sequence[AuxRequest]) -> None:
+        if not requests:
             return
         last = self._db.value("SELECT max(id) FROM aux_requests") or 0
         self._db.run(
             "INSERT INTO aux_requests (fingerprint, kind, url, depth, request)"
             " SELECT * FROM batch WHERE true ON CONFLICT DO NOTHING",
-            batch=Batch("fingerprint text, kind text, url text, depth int, request text", errands),
+            batch=Batch("fingerprint text, kind text, url text, depth int, request text", requests),
         )
         added = self._db.fetch("id, url, depth", "aux_requests WHERE id > ?", last)
-        self.put([(-errand, 0, origin_of(url), depth or 0) for errand, url, depth in added])
+        self.put([(-aux_id, 0, origin_of(url), depth or 0) for aux_id, url, depth in added])
 
     def holders(self, ids: Collection[int]) -> dict[int, int | None]:
-        """The worker that holds each of these tasks, for those that still exist."""
+        """Give the worker that holds each of these tasks, for those that still exist."""
         source = "batch CROSS JOIN tasks t WHERE t.id = batch.id"
         rows = self._db.fetch("t.id, t.worker", source, batch=id_batch(list(ids)))
         return {row[0]: row[1] for row in rows}
 
     def start_origin(self) -> str | None:
-        """The host to which the start URL has led so far, while it has further to go."""
+        """Give the host of the start URL's next hop, if one is still to be fetched."""
         sql = "SELECT t.origin FROM tasks t JOIN url_rows r ON r.id = t.id WHERE r.role = ? LIMIT 1"
         origin: str | None = self._db.value(sql, Role.START)
         return origin
@@ -91,21 +103,22 @@ class QueueStore:
         sql = "SELECT count(*) FROM tasks WHERE worker IS NOT NULL AND counted = 1"
         return int(self._db.value(sql))
 
-    def open_lanes(self, counted: int, most: int) -> list[Lane]:
-        """Hosts with unclaimed tasks, found by hopping along the index instead of reading it."""
+    def unclaimed(self, *, counted: bool, most: int) -> list[HostTasks]:
+        """Find hosts with unclaimed tasks, with one index look-up for each."""
         first = "SELECT min(origin) FROM tasks WHERE worker IS NULL AND counted = ?"
         rows = self._db.fetch(
             "origin",
-            f"""(WITH RECURSIVE lanes (origin) AS (
+            f"""(WITH RECURSIVE found (origin) AS (
                     {first}
                     UNION ALL
-                    SELECT ({first} AND origin > lanes.origin) FROM lanes WHERE origin IS NOT NULL)
-                SELECT origin FROM lanes WHERE origin IS NOT NULL LIMIT ?) AS lanes""",
-            *(counted, counted, most),
+                    SELECT ({first} AND origin > found.origin) FROM found WHERE origin IS NOT NULL)
+                SELECT origin FROM found WHERE origin IS NOT NULL LIMIT ?) AS found""",
+            *(int(counted), int(counted), most),
         )
-        return [(counted, origin) for (origin,) in rows]
+        return [HostTasks(int(counted), origin) for (origin,) in rows]
 
-    def peek(self, lane: Lane, most: int) -> list[Claim]:
+    def peek(self, group: HostTasks, most: int) -> list[Claim]:
+        """Read the group's next unclaimed tasks, the shallowest first."""
         rows = self._db.fetch(
             "t.id, coalesce(r.url, e.url), coalesce(e.kind, 'row'), t.rank,"
             " coalesce(r.depth, e.depth), r.role,"
@@ -116,7 +129,7 @@ class QueueStore:
             LEFT JOIN url_rows r ON r.id = t.id
             LEFT JOIN url_rows f ON f.id = r.found_on
             LEFT JOIN aux_requests e ON e.id = -t.id""",
-            *lane,
+            *group,
             most,
         )
         return sorted((Claim(*row) for row in rows), key=lambda c: (c.rank, abs(c.id)))
@@ -124,6 +137,9 @@ class QueueStore:
     def assign(self, ids: Sequence[int], worker: int) -> None:
         sql = "UPDATE tasks SET worker = ? WHERE id IN (SELECT id FROM batch)"
         self._db.run(sql, worker, batch=id_batch(ids))
+
+    def host(self, origin: str) -> StoredHost:
+        return self.hosts([origin]).get(origin, StoredHost())
 
     def hosts(self, origins: Collection[str]) -> dict[str, StoredHost]:
         rows = self._db.fetch(
@@ -151,10 +167,11 @@ class QueueStore:
             *columns.values(),
         )
 
-    def forget_waits(self) -> None:
+    def clear_waits(self) -> None:
         self._db.run("UPDATE hosts SET ready_at = 0")
 
-    def forget_robots_and_sitemaps(self) -> None:
+    def clear_robots_and_sitemaps(self) -> None:
+        """Let both be fetched again."""
         done = "kind != 'request' AND -id NOT IN (SELECT id FROM tasks WHERE id < 0)"
         self._db.run(f"DELETE FROM aux_requests WHERE {done}")
         self._db.run("UPDATE hosts SET robots = NULL, robots_at = NULL")

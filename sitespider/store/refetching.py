@@ -1,4 +1,4 @@
-"""What it takes to go back on rows that are stored."""
+"""The SQL for choosing stored rows to fetch again, and for replacing rows."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,11 @@ from sitespider.policy.verdicts import PERMANENT_REDIRECTS
 from sitespider.store.database import Batch, Database, id_batch
 from sitespider.store.previous import keeps_body
 
-_NAMING_A_ROW = (("link_rows", "target"), ("url_rows", "redirect_to"), ("url_rows", "found_on"))
+_ROW_REFERENCES = (("link_rows", "target"), ("url_rows", "redirect_to"), ("url_rows", "found_on"))
 
 
 def lacking_bodies(db: Database, ids: Sequence[int], bodies: str) -> set[int]:
-    """Those of the rows that have no stored body, though this value of `bodies` would keep it."""
+    """Find the rows with no stored body, though this value of `bodies` would keep one."""
     rows = db.fetch(
         "r.id, r.content_type",
         "batch CROSS JOIN url_rows r WHERE r.id = batch.id AND r.internal = 1 AND r.result = 'ok'"
@@ -21,7 +21,7 @@ def lacking_bodies(db: Database, ids: Sequence[int], bodies: str) -> set[int]:
 
 
 def failing_redirects(db: Database) -> set[int]:
-    """Those that end in a fault, or never end."""
+    """Find the rows whose redirects end in a failure, or never end."""
     rows = db.fetch(
         "id",
         """(WITH RECURSIVE sound (id) AS (
@@ -36,16 +36,15 @@ def failing_redirects(db: Database) -> set[int]:
     return {row_id for (row_id,) in rows}
 
 
-def sent_for_now_to(db: Database, target: int) -> list[int]:
-    """The rows that redirect there, but not permanently."""
+def temporary_redirects_to(db: Database, target: int) -> list[int]:
     rows = db.fetch("id, status", "url_rows WHERE redirect_to = ?", target)
     return [row_id for row_id, status in rows if status not in PERMANENT_REDIRECTS]
 
 
-def divert(db: Database, moves: Sequence[tuple[int, int | None]]) -> None:
-    """For each (row, heir), make all that names the row name its heir."""
-    for table, column in _NAMING_A_ROW:
+def replace_references(db: Database, moves: Sequence[tuple[int, int | None]]) -> None:
+    """For each (old id, new id), make every reference to the old row refer to the new."""
+    for table, column in _ROW_REFERENCES:
         db.run(
-            f"UPDATE {table} SET {column} = batch.heir FROM batch WHERE {column} = batch.gone",
-            batch=Batch("gone int, heir int", moves),
+            f"UPDATE {table} SET {column} = batch.new_id FROM batch WHERE {column} = batch.old_id",
+            batch=Batch("old_id int, new_id int", moves),
         )

@@ -17,6 +17,8 @@ LEASE = 10
 
 @dataclass(frozen=True)
 class Worker:
+    """A row of `workers`. `seen_at` is the time of its last heartbeat."""
+
     id: int
     machine: str
     pid: int
@@ -35,7 +37,7 @@ class Worker:
 
 @cache
 def this_machine() -> str:
-    """A name within which process ids mean the same. Containers can share a host name."""
+    """Give a name within which process ids mean the same. Containers can share a host name."""
     with suppress(OSError):
         return f"{socket.gethostname()}/{Path('/proc/self/ns/pid').stat().st_ino}"
     return socket.gethostname()
@@ -53,6 +55,8 @@ def _is_running(pid: int) -> bool:
 
 
 class WorkerStore:
+    """The SQL for `workers`, and for their `leases` of connections."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -79,7 +83,7 @@ class WorkerStore:
         return seen_at
 
     def release(self, worker: int) -> None:
-        """Give back all that a worker holds, and forget it."""
+        """Release a worker's claims and leases, and delete its row."""
         self._db.run("UPDATE tasks SET worker = NULL WHERE worker = ?", worker)
         self._db.run("DELETE FROM leases WHERE worker = ?", worker)
         self._db.run("DELETE FROM workers WHERE id = ?", worker)

@@ -1,58 +1,66 @@
-"""Work that links do not bring: sitemaps, and a subclass's own requests."""
+"""Queueing the work that links do not bring: sitemaps, and a subclass's requests.
+
+An auxiliary request is one that has no row of its own.
+"""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from sitespider import limits
-from sitespider.ipc.messages import FetchResult, UserRequest
+from sitespider import limits, log
+from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.items import FETCHED
-from sitespider.parse.sitemap import USUAL_PATH, Sitemap, sitemaps_named_in
+from sitespider.parse.sitemap import USUAL_PATH, sitemaps_named_in
 from sitespider.policy.admission import Policy, Role, too_long
 from sitespider.store.graph import GraphStore, Node
 from sitespider.store.queue import AuxRequest, QueueStore, TaskKind
 from sitespider.writer.link_graph import LinkGraph
 
 
-def seek_sitemaps(queue: QueueStore, policy: Policy, origin: str) -> None:
+def queue_sitemaps(queue: QueueStore, policy: Policy, origin: str) -> None:
+    """Queue the sitemaps that the host's robots.txt names, or else that file itself."""
     if not (policy.options.sitemaps and policy.follows_links and policy.site.owns(origin)):
         return
     robots = queue.robots(origin)
     if robots is None:
-        queue.add_aux_requests(_errands("robots", [f"{origin}/robots.txt"], 0))
+        queue.add_aux_requests(_requests_for("robots", [f"{origin}/robots.txt"], 0))
     else:
-        queue.add_aux_requests(_errands("sitemap", sitemaps_named_in(origin, robots), 0))
+        queue.add_aux_requests(_requests_for("sitemap", sitemaps_named_in(origin, robots), 0))
 
 
-def complaints_about(visit: FetchResult) -> Iterator[str]:
-    """A sitemap has no row to say what went wrong. The usual path is only our guess, though."""
-    url, row = visit.claim.url, visit.row
-    sitemap, size = visit.sitemap, limits.SITEMAP_SIZE // limits.MiB
+def record_sitemaps(graph: LinkGraph, results: Iterable[FetchResult]) -> None:
+    """Give a row to each page that the sitemaps among the results list, and queue nested ones."""
+    for result in results:
+        if result.claim.kind == "sitemap":
+            for problem in _problems_with_sitemap(result):
+                log.notice(problem)
+        if not (sitemap := result.sitemap):
+            continue
+        nesting = result.claim.depth or 0
+        if nesting < limits.SITEMAP_NESTING:
+            nested = _requests_for("sitemap", sitemap.sitemaps, nesting + 1)
+            QueueStore(graph.db).add_aux_requests(nested)
+        for node in graph.by_url(list(map(graph.policy.row_url, sitemap.pages))).values():
+            graph.mark_dirty(node)
+            node.in_sitemap = 1
+            graph.offer(node, Role.IN_SITEMAP)
+
+
+def _problems_with_sitemap(result: FetchResult) -> Iterator[str]:
+    """Describe them, as a sitemap has no row. The usual path is only a guess, and may be absent."""
+    url, row = result.claim.url, result.row
+    sitemap, size = result.sitemap, limits.SITEMAP_SIZE // limits.MiB
     if sitemap and not sitemap.is_whole:
         yield f"The sitemap {url} is cut short, or over {size} MiB: only its beginning is read."
     elif sitemap and not (sitemap.pages or sitemap.sitemaps or url.endswith(USUAL_PATH)):
         yield f"The sitemap {url} lists no URL that can be read."
     is_absent = row.result == "skipped" or (row.status is not None and row.status < 429)
-    if (
-        row.result != "ok"
-        and row.reason != "external"
-        and not (is_absent and url.endswith(USUAL_PATH))
-    ):
+    is_expected = row.reason == "external" or (is_absent and url.endswith(USUAL_PATH))
+    if row.result != "ok" and not is_expected:
         cause = f"HTTP {row.status}" if row.status else row.reason
         yield f"Cannot read the sitemap {url} ({cause}): to ask again, resume with retry."
 
 
-def record_sitemap(web: LinkGraph, queue: QueueStore, sitemap: Sitemap, nesting: int) -> None:
-    if nesting < limits.SITEMAP_NESTING:
-        queue.add_aux_requests(_errands("sitemap", sitemap.sitemaps, nesting + 1))
-    urls = [web.policy.row_url(url) for url in sitemap.pages]
-    nodes = web.by_url(urls)
-    for node in map(nodes.__getitem__, urls):
-        web.touch(node)
-        node.in_sitemap = 1
-        web.offer(node, Role.IN_SITEMAP, None, None)
-
-
-def _errands(kind: TaskKind, urls: Iterable[str], nesting: int) -> list[AuxRequest]:
+def _requests_for(kind: TaskKind, urls: Iterable[str], nesting: int) -> list[AuxRequest]:
     return [
         AuxRequest(hashlib.sha256(f"{kind} {url}".encode()).hexdigest(), kind, url, nesting)
         for url in urls
@@ -60,40 +68,52 @@ def _errands(kind: TaskKind, urls: Iterable[str], nesting: int) -> list[AuxReque
     ]
 
 
-def record_requests(
-    web: LinkGraph,
-    graph: GraphStore,
-    queue: QueueStore,
-    requests: Sequence[tuple[UserRequest, Node | None, int | None]],
+def record_user_requests(
+    graph: LinkGraph, results: Iterable[FetchResult], unsourced: Sequence[UserRequest]
 ) -> None:
-    """Queue (request, the page that made it, depth).
+    """Queue the requests that a subclass made for the results, and those of `start()`.
 
-    A GET rides on its URL's row while that is still to be fetched, so the URL is fetched once.
+    A GET is attached to its URL's row while that is unfetched, so that the URL is fetched once.
     """
-    urls = {r: web.policy.row_url(r.url) for r, _, _ in requests if r.is_get}
-    nodes = web.by_url(urls.values())
-    ids = {nodes[url].id for url in urls.values()}
+    requests = [*_requests_of(graph, results), *((request, None, 0) for request in unsourced)]
+    if not requests:
+        return
+    store, queue = GraphStore(graph.db), QueueStore(graph.db)
+    urls = {r.url: graph.policy.row_url(r.url) for r, _, _ in requests if r.is_get}
+    nodes = graph.by_url(urls.values())
+    ids = {node.id for node in nodes.values()}
     claimed = {task for task, worker in queue.holders(ids).items() if worker is not None}
-    spoken_for = graph.with_requests(ids)
+    with_request = store.with_requests(ids)
     attached: dict[int, str] = {}
-    errands = []
+    auxiliary = []
     for request, source, depth in requests:
         if request.is_get:
-            node = nodes[urls[request]]
+            node = nodes[urls[request.url]]
             # A rule's link extractor does not see that a link acts.
-            role = node.role if node.role == Role.UNSAFE_LINK else Role.PAGE
-            non_clicks = source.non_clicks if source else 0
-            web.offer(
-                node, Role.SEED if request.by_name else role, depth, source, non_clicks=non_clicks
-            )
-            taken = node.id in spoken_for or node.id in attached
-            if request.stored is None or (taken and not request.is_repeat):
+            is_unsafe = node.role == Role.UNSAFE_LINK and request.role != Role.SEED
+            role = node.role if is_unsafe else request.role
+            graph.offer(node, role, depth, source, non_clicks=source.non_clicks if source else 0)
+            has_request = node.id in with_request or node.id in attached
+            if request.serialized is None or (has_request and not request.is_repeat):
                 continue
-            if not taken and node.result not in FETCHED and node.id not in claimed:
-                attached[node.id] = request.stored
+            if not has_request and node.result not in FETCHED and node.id not in claimed:
+                attached[node.id] = request.serialized
                 continue
         fingerprint = None if request.is_repeat else request.fingerprint
-        errands.append(AuxRequest(fingerprint, "request", request.url, depth, request.stored))
-    web.save()
-    graph.attach_requests(attached)
-    queue.add_aux_requests(errands)
+        auxiliary.append(AuxRequest(fingerprint, "request", request.url, depth, request.serialized))
+    graph.save()
+    store.attach_requests(attached)
+    queue.add_aux_requests(auxiliary)
+
+
+def _requests_of(
+    graph: LinkGraph, results: Iterable[FetchResult]
+) -> Iterator[tuple[UserRequest, Node | None, int | None]]:
+    """Yield each request, with the row of the page that made it, and its depth."""
+    for result in (each for each in results if each.requests):
+        source = graph.node(result.claim.id) if result.claim.kind == "row" else None
+        depth = source.depth if source else result.claim.depth
+        if depth is not None and result.row.result != "redirect":
+            depth += 1
+        for request in result.requests:
+            yield request, source, depth

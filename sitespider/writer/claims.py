@@ -1,4 +1,4 @@
-"""Sharing out tasks and connections, so that limits hold for all workers together."""
+"""Leasing connections and tasks to one worker, so that limits hold for all workers together."""
 
 import math
 from collections.abc import Mapping
@@ -7,35 +7,34 @@ from sitespider.ipc.messages import HostLease, HostReport
 from sitespider.policy.admission import Policy
 from sitespider.policy.concurrency import connection_limit, prefetch_limit
 from sitespider.policy.robots import RobotsRules
-from sitespider.store.queue import QueueStore, StoredHost
+from sitespider.store.database import Database
+from sitespider.store.queue import HostTasks, QueueStore, StoredHost
 from sitespider.store.workers import WorkerStore
 
 _HOSTS_AT_ONCE = 400
 
 
 class Claimer:
-    def __init__(self, queue: QueueStore, workers: WorkerStore, worker: int, agent: str) -> None:
-        self.worker = worker
-        self._queue = queue
-        self._workers = workers
+    """Claims tasks for the worker with this id. `agent` is its name in robots.txt."""
+
+    def __init__(self, db: Database, worker: int, agent: str) -> None:
+        self._worker = worker
+        self._queue = QueueStore(db)
+        self._workers = WorkerStore(db)
         self._agent = agent
-        self._leases: dict[str, int] = {}
-        # For the hosts in hand: when the robots.txt that this worker has was fetched.
+        self._saved_slots: dict[str, int] | None = None
+        # For each leased host, when the robots.txt that this worker has was fetched.
         self._robots_at: dict[str, float] = {}
 
-    def forget(self) -> None:
-        """The last transaction was undone."""
-        self._leases = {"": 0}
-        self._robots_at.clear()
-
     def save_reports(self, reports: Mapping[str, HostReport], policy: Policy, now: float) -> None:
+        """Store each host's new robots.txt and its wait, for other workers and later runs."""
         for origin, report in reports.items():
             if report.new_robots is not None:
                 self._queue.save_host(origin, robots=report.new_robots, robots_at=now)
-                self._learn_robots(policy, origin, report.new_robots, now)
+                self._cache_robots(policy, origin, report.new_robots, now)
             if report.wait > 0:
-                stored = self._queue.hosts([origin]).get(origin, StoredHost())
-                self._queue.save_host(origin, ready_at=max(stored.ready_at, now + report.wait))
+                ready_at = max(self._queue.host(origin).ready_at, now + report.wait)
+                self._queue.save_host(origin, ready_at=ready_at)
 
     def claim(
         self,
@@ -45,42 +44,47 @@ class Claimer:
         workers: int,
         now: float,
     ) -> dict[str, HostLease]:
-        """Top up the hosts in hand and take on new ones. `budget` is what max_pages leaves."""
-        lanes = self._queue.open_lanes(0, _HOSTS_AT_ONCE)
-        if budget is None or budget > 0:
-            lanes = self._queue.open_lanes(1, _HOSTS_AT_ONCE) + lanes
-        # Until the site is found, nobody can say which other hosts may be asked.
-        if not policy.site.has_landed and (first := self._queue.start_origin()):
-            lanes = [lane for lane in lanes if lane[1] == first]
+        """Renew this worker's leases and add new ones. `budget` is what max_pages leaves."""
+        groups = self._unclaimed_groups(policy, budget)
         held = {origin: report.held for origin, report in reports.items() if report.held}
         origins = dict.fromkeys(held)
-        for _, origin in lanes:
+        for _, origin in groups:
             if len(origins) < _HOSTS_AT_ONCE or policy.site.owns(origin):
                 origins[origin] = None
-        grants = self._share(list(origins), reports, policy, workers, now)
+        leases = self._lease_connections(list(origins), reports, policy, workers, now)
 
         # A host's few uncounted tasks, its sitemaps among them, must not wait behind its pages.
-        for lane in sorted(lanes):
-            counted, origin = lane
-            if (grant := grants.get(origin)) is None or not grant.slots:
+        for group in sorted(groups):
+            lease = leases.get(group.origin)
+            if lease is None or not lease.slots:
                 continue
-            room = prefetch_limit(grant.slots, policy.site.owns(origin)) - held.get(origin, 0)
-            room -= len(grant.claims)
-            if counted and budget is not None:
+            room = prefetch_limit(lease.slots, policy.site.owns(group.origin))
+            room -= held.get(group.origin, 0) + len(lease.claims)
+            if group.counted and budget is not None:
                 room = min(room, budget)
-            claims = self._queue.peek(lane, room) if room > 0 else []
-            grant.claims += claims
-            grant.has_more |= len(claims) >= room
-            if counted and budget is not None:
+            claims = self._queue.peek(group, room) if room > 0 else []
+            lease.claims += claims
+            lease.has_more |= len(claims) >= room
+            if group.counted and budget is not None:
                 budget -= len(claims)
-        self._queue.assign([c.id for grant in grants.values() for c in grant.claims], self.worker)
+        ids = [claim.id for lease in leases.values() for claim in lease.claims]
+        self._queue.assign(ids, self._worker)
 
-        grants = {o: grant for o, grant in grants.items() if grant.claims or o in held}
-        self._robots_at = {o: at for o, at in self._robots_at.items() if o in grants}
-        self._hold(grants, reports)
-        return grants
+        leases = {o: lease for o, lease in leases.items() if lease.claims or o in held}
+        self._robots_at = {o: at for o, at in self._robots_at.items() if o in leases}
+        self._save_slots(leases, reports)
+        return leases
 
-    def _share(
+    def _unclaimed_groups(self, policy: Policy, budget: int | None) -> list[HostTasks]:
+        groups = self._queue.unclaimed(counted=False, most=_HOSTS_AT_ONCE)
+        if budget is None or budget > 0:
+            groups = self._queue.unclaimed(counted=True, most=_HOSTS_AT_ONCE) + groups
+        # Until the start URL has led to a page, nobody can say which other hosts may be asked.
+        if not policy.site.has_landed and (start := self._queue.start_origin()):
+            return [group for group in groups if group.origin == start]
+        return groups
+
+    def _lease_connections(
         self,
         origins: list[str],
         reports: Mapping[str, HostReport],
@@ -88,47 +92,47 @@ class Claimer:
         workers: int,
         now: float,
     ) -> dict[str, HostLease]:
-        taken = self._workers.slots_of_others(self.worker) if workers > 1 else {}
+        taken = self._workers.slots_of_others(self._worker) if workers > 1 else {}
         hosts = self._queue.hosts(origins)
-        grants = {}
+        leases = {}
         for origin in origins:
             stored = hosts.get(origin, StoredHost())
-            grant = grants[origin] = HostLease(0, wait=stored.ready_at - now)
-            grant.probe_url, grant.cookie_url = stored.probe_url, stored.cookie_url
-            grant.session_url = stored.session_url
+            lease = leases[origin] = HostLease(wait=stored.ready_at - now, stored=stored)
             if stored.robots_at and (
                 origin not in reports or abs(stored.robots_at - self._robots_at.get(origin, 0)) > 1
             ):
-                grant.robots, grant.robots_age = self._queue.robots(origin), now - stored.robots_at
-                self._learn_robots(policy, origin, grant.robots or "", stored.robots_at)
+                lease.robots, lease.robots_age = self._queue.robots(origin), now - stored.robots_at
+                self._cache_robots(policy, origin, lease.robots or "", stored.robots_at)
             limit = connection_limit(policy, origin)
             free = limit - taken.get(origin, 0)
-            if self._can_be_shared(policy, origin):
-                grant.slots = max(0, min(free, math.ceil(limit / workers)))
+            if _can_be_shared(policy, origin):
+                lease.slots = max(0, min(free, math.ceil(limit / workers)))
             elif free == limit:
-                grant.slots = limit
-        return grants
+                lease.slots = limit
+        return leases
 
-    @staticmethod
-    def _can_be_shared(policy: Policy, origin: str) -> bool:
-        """A delay is kept by giving the whole host to one worker, as is the first contact."""
-        if policy.options.delay or not policy.site.owns(origin):
-            return False
-        rules = policy.robots.get(origin)
-        return not policy.options.robots or (rules is not None and not rules.delay)
-
-    def _learn_robots(self, policy: Policy, origin: str, text: str, fetched_at: float) -> None:
+    def _cache_robots(self, policy: Policy, origin: str, text: str, fetched_at: float) -> None:
         self._robots_at[origin] = fetched_at
         known = policy.robots.get(origin)
         if policy.site.owns(origin) and policy.follows_links and not (known and known.text == text):
             policy.robots[origin] = RobotsRules(text, self._agent)
 
-    def _hold(self, grants: Mapping[str, HostLease], reports: Mapping[str, HostReport]) -> None:
-        # Connections that we give up stay ours until we have reported that they are idle.
-        leases = {
-            origin: max(grant.slots, reports[origin].slots if origin in reports else 0)
-            for origin, grant in grants.items()
+    def _save_slots(
+        self, leases: Mapping[str, HostLease], reports: Mapping[str, HostReport]
+    ) -> None:
+        # Connections that this worker gives up stay its own until it reports that they are idle.
+        slots = {
+            origin: max(lease.slots, reports[origin].slots if origin in reports else 0)
+            for origin, lease in leases.items()
         }
-        if leases != self._leases:
-            self._workers.save_leases(self.worker, leases)
-            self._leases = leases
+        if slots != self._saved_slots:
+            self._workers.save_leases(self._worker, slots)
+            self._saved_slots = slots
+
+
+def _can_be_shared(policy: Policy, origin: str) -> bool:
+    """Whether several workers may use the host. One alone keeps a delay, or fetches robots.txt."""
+    if policy.options.delay or not policy.site.owns(origin):
+        return False
+    rules = policy.robots.get(origin)
+    return not policy.options.robots or (rules is not None and not rules.delay)

@@ -1,4 +1,4 @@
-"""Telling the links that are stored already from the rest, so that a menu is recorded once."""
+"""Deduplicating links before they reach the database, so that a site's menu is recorded once."""
 
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -9,69 +9,71 @@ from sitespider.parse.hrefs import LinkMaker, Places
 from sitespider.parse.page import Page
 from sitespider.store.previous import PreviousCrawl
 
-# A link's id, and the level of the nearest page that has offered it in full. The same link on a
+# A link's id, and the distance of the nearest page that has offered it in full. The same link on a
 # page that is no nearer changes nothing.
-Known = tuple[int, int]
+CachedLink = tuple[int, int]
 
-_MOST = 200_000
+_MOST_LINKS = 200_000
 # A key's hash is a tenth of its size. With 64 bits, a crawl of a million pages has one chance in
 # a million of a clash.
 _shrink: Callable[[Hashable], Hashable] = hash if sys.maxsize > 2**32 else lambda key: key
 
 
 @dataclass(slots=True)
-class Sifted:
-    """One page's links. `news` are those that need a closer look, by their position."""
+class PageLinks:
+    """One page's links: for each a cache key and any cache entry, and the new ones by position."""
 
     keys: Sequence[Hashable]
-    known: list[Known | None]
-    news: dict[int, Link] = field(default_factory=dict)
+    cached: list[CachedLink | None]
+    new: dict[int, Link] = field(default_factory=dict)
 
-    def to_look_at(self, level: int) -> list[int]:
-        return [n for n, seen in enumerate(self.known) if seen is None or seen[1] > level]
+    def positions_to_offer(self, distance: int) -> list[int]:
+        return [n for n, entry in enumerate(self.cached) if entry is None or entry[1] > distance]
 
     def ids(self) -> list[int]:
-        return list({seen[0]: None for seen in self.known if seen})
+        return list({entry[0]: None for entry in self.cached if entry})
 
 
 class LinkCache:
-    """It is bounded. A link's key comes from `LinkMaker`, or is its id in an earlier crawl."""
+    """A bounded cache of stored links. A key is `LinkMaker`'s, or an id in the previous crawl."""
 
     def __init__(self) -> None:
         self._places = Places()
-        self._known: dict[Hashable, Known] = {}
+        self._entries: dict[Hashable, CachedLink] = {}
 
     def clear(self) -> None:
-        self._known.clear()
+        self._entries.clear()
 
-    def sift(self, page: Page, level: int) -> Sifted:
+    def split_known(self, page: Page, distance: int) -> PageLinks:
+        """Resolve only those of the page's links that are new, or new at this distance."""
         make = LinkMaker(page.base, page.encoding, self._places)
-        sifted = self._look_up(make.keys(page.hrefs))
-        for position in sifted.to_look_at(level):
+        links = self._look_up(make.keys(page.hrefs))
+        for position in links.positions_to_offer(distance):
             if link := make(page.hrefs[position]):
-                sifted.news[position] = link
-        return sifted
+                links.new[position] = link
+        return links
 
-    def sift_copies(
-        self, earlier: PreviousCrawl, pages: Sequence[tuple[Sequence[int], int]]
-    ) -> list[Sifted]:
-        """For each unchanged page's link ids in the earlier crawl, and its level."""
+    def split_known_copies(
+        self, previous: PreviousCrawl, pages: Sequence[tuple[Sequence[int], int]]
+    ) -> list[PageLinks]:
+        """Do the same for unchanged pages: each is its previous link ids, and its distance."""
         found = [self._look_up(ids) for ids, _ in pages]
         wanted = [
-            {position: ids[position] for position in sifted.to_look_at(level)}
-            for sifted, (ids, level) in zip(found, pages, strict=True)
+            {position: ids[position] for position in links.positions_to_offer(distance)}
+            for links, (ids, distance) in zip(found, pages, strict=True)
         ]
-        links = earlier.links({each for ids in wanted for each in ids.values()})
-        for sifted, ids in zip(found, wanted, strict=True):
-            sifted.news = {position: links[each] for position, each in ids.items()}
+        by_id = previous.links({link_id for ids in wanted for link_id in ids.values()})
+        for links, ids in zip(found, wanted, strict=True):
+            links.new = {position: by_id[link_id] for position, link_id in ids.items()}
         return found
 
-    def learn(self, sifted: Sifted, news: Iterable[Known]) -> None:
-        if len(self._known) > _MOST:
+    def add(self, links: PageLinks, entries: Iterable[CachedLink]) -> None:
+        """Cache an entry for each of the page's new links."""
+        if len(self._entries) > _MOST_LINKS:
             self.clear()
-        for position, known in zip(sifted.news, news, strict=True):
-            sifted.known[position] = self._known[sifted.keys[position]] = known
+        for position, entry in zip(links.new, entries, strict=True):
+            links.cached[position] = self._entries[links.keys[position]] = entry
 
-    def _look_up(self, keys: Iterable[Hashable]) -> Sifted:
+    def _look_up(self, keys: Iterable[Hashable]) -> PageLinks:
         shrunk = list(map(_shrink, keys))
-        return Sifted(shrunk, list(map(self._known.get, shrunk)))
+        return PageLinks(shrunk, list(map(self._entries.get, shrunk)))

@@ -1,4 +1,4 @@
-"""Holding stored rows to the options, when a crawl begins and whenever they change."""
+"""Applying a changed policy to stored rows, and queueing fetched rows again."""
 
 from collections.abc import Sequence
 
@@ -10,114 +10,96 @@ from sitespider.store.graph import GraphStore, Node
 from sitespider.writer.link_graph import LinkGraph
 from sitespider.writer.rounds import begin_rounds
 
-_AT_A_TIME = 10_000
-
-
-def enqueue_seeds(crawl: Crawl, policy: Policy, urls: Sequence[str], role: int) -> None:
-    """Queue the URLs that a crawl begins with."""
-    graph = GraphStore(crawl.db)
-    for start in range(0, len(urls), _AT_A_TIME):
-        some = urls[start : start + _AT_A_TIME]
-        web = LinkGraph(crawl.db, policy)
-        nodes = web.by_url(some)
-        for url in some:
-            web.offer(nodes[url], role, 0, None)
-        web.save()
-        if not policy.follows_links:
-            graph.save_listed([nodes[url].id for url in some], start)
-
 
 def rescope(
     crawl: Crawl, policy: Policy, *, retry: bool = False, fill_in_bodies: bool = False
 ) -> None:
-    """Reopen what the options now admit, and skip what they no longer do."""
-    graph = GraphStore(crawl.db)
+    """Queue the rows that the policy now admits, and skip those that it no longer does.
+
+    `retry` also queues failed rows, and `fill_in_bodies` those whose body is now wanted.
+    """
     failing = refetching.failing_redirects(crawl.db) if retry else set()
-    has_changed = False
-    for nodes in graph.all_nodes():
-        web = LinkGraph(crawl.db, policy)
-        again = _without_bodies(crawl, policy, nodes) if fill_in_bodies else []
-        dropped: list[Node] = []
-        tracked: list[Node] = []
-        for node in web.adopt(nodes):
+    has_moved_links = False
+    for nodes in GraphStore(crawl.db).all_nodes():
+        graph = LinkGraph(crawl.db, policy)
+        to_refetch = _lacking_bodies(crawl, policy, nodes) if fill_in_bodies else []
+        to_drop: list[Node] = []
+        to_merge: list[Node] = []
+        for node in graph.track(nodes):
             if node.reason == "invalid-url" and not node.internal:
                 continue
-            joined = False
-            if (internal := policy.site.contains(node.url)) != node.internal:
-                web.set_internal(node, internal)
-                joined, has_changed = internal, True
-            may_merge = (joined or node.result not in FETCHED) and node.role < Role.SEED
+            has_joined = False
+            if (is_internal := policy.site.contains(node.url)) != node.internal:
+                graph.set_internal(node, is_internal)
+                has_joined, has_moved_links = is_internal, True
+            may_merge = (has_joined or node.result not in FETCHED) and node.role < Role.SEED
             if may_merge and policy.row_url(node.url) != node.url:
-                tracked.append(node)
+                to_merge.append(node)
             elif node.result not in FETCHED:
-                web.judge(node)
+                graph.apply_policy(node)
             elif retry and (node.result in ("broken", "unverified") or node.id in failing):
                 # A hop that nothing links to comes back only if a redirect still leads to it.
-                (dropped if node.hops else again).append(node)
+                (to_drop if node.hops else to_refetch).append(node)
             # An outside page was only checked, so its links have still to be read.
-            elif (joined and node.result == "ok") or (retry and node.reason == "truncated"):
-                again.append(node)
-        web.reopen(again)
-        heirs = _merged_into_bare_urls(web, tracked) | _sources_of(dropped)
-        web.save()
-        if heirs:
-            refetching.divert(crawl.db, [(node.id, heir) for node, heir in heirs.items()])
-            web.remove(heirs)
-            web.save()
-            has_changed = True
+            elif (has_joined and node.result == "ok") or (retry and node.reason == "truncated"):
+                to_refetch.append(node)
+        graph.reopen(to_refetch)
+        replacements = _merge_into_bare_urls(graph, to_merge) | _nearest_sources(to_drop)
+        graph.save()
+        if replacements:
+            moves = [(node.id, replacement) for node, replacement in replacements.items()]
+            refetching.replace_references(crawl.db, moves)
+            graph.remove(replacements)
+            graph.save()
+            has_moved_links = True
     begin_rounds(crawl.db, policy)
-    if has_changed:
+    if has_moved_links:
         schema.drop_indexes(crawl.db)
 
 
-def undo_redirects_to(crawl: Crawl, policy: Policy, url: str) -> None:
-    """That URL has proved to stand in for all others during an outage."""
-    for stand_in in GraphStore(crawl.db).nodes_by_url([url]):
-        undo_answers(crawl, policy, refetching.sent_for_now_to(crawl.db, stand_in.id))
+def refetch_redirects_to(crawl: Crawl, policy: Policy, maintenance_url: str) -> None:
+    """Queue the rows again that were temporarily redirected to a maintenance page."""
+    for page in GraphStore(crawl.db).nodes_by_url([maintenance_url]):
+        refetch(crawl, policy, refetching.temporary_redirects_to(crawl.db, page.id))
 
 
-def undo_answers(crawl: Crawl, policy: Policy, ids: Sequence[int]) -> None:
-    """Queue rows again whose answers were a maintenance page's or a barrier's."""
-    web = LinkGraph(crawl.db, policy)
-    nodes = [
-        node for node in web.adopt(GraphStore(crawl.db).nodes_by_id(ids)) if node.result in FETCHED
-    ]
-    targets = {node.redirect_to for node in nodes if node.redirect_to}
-    web.reopen(nodes)
-    for target in map(web.by_id(targets).__getitem__, targets):
+def refetch(crawl: Crawl, policy: Policy, ids: Sequence[int]) -> None:
+    """Queue rows again whose responses were a maintenance page's or a barrier's."""
+    graph = LinkGraph(crawl.db, policy)
+    stored = graph.track(GraphStore(crawl.db).nodes_by_id(ids))
+    nodes = [node for node in stored if node.result in FETCHED]
+    targets = graph.by_id({node.redirect_to for node in nodes if node.redirect_to})
+    graph.reopen(nodes)
+    for target in targets.values():
         if target.hops and target.result not in FETCHED:  # Nothing links to it.
-            web.touch(target)
+            graph.mark_dirty(target)
             target.role = Role.MENTIONED
-            web.judge(target)
-    web.save()
+            graph.apply_policy(target)
+    graph.save()
 
 
-def _merged_into_bare_urls(web: LinkGraph, tracked: list[Node]) -> dict[Node, int | None]:
-    """These have a parameter that is now dropped: the option is new, or they joined the site."""
-    heirs: dict[Node, int | None] = {}
-    for node in tracked:
-        url = web.policy.row_url(node.url)
-        bare = web.by_url([url])[url]
-        source = web.by_id([node.found_on])[node.found_on] if node.found_on else None
-        web.offer(
-            bare,
-            node.role,
-            node.depth,
-            source,
-            node.suspect_in,
-            node.hops,
-            node.non_clicks,
-            node.action,
+def _merge_into_bare_urls(graph: LinkGraph, nodes: list[Node]) -> dict[Node, int | None]:
+    """Pass each row's offers to its URL less the ignored parameters, and give that row's id."""
+    replacements: dict[Node, int | None] = {}
+    for node in nodes:
+        url = graph.policy.row_url(node.url)
+        bare = graph.by_url([url])[url]
+        source = graph.node(node.found_on) if node.found_on else None
+        graph.offer(
+            *(bare, node.role, node.depth, source, node.suspect_in),
+            hops=node.hops,
+            non_clicks=node.non_clicks,
+            action=node.action,
         )
         if bare.found_on == node.id:
-            web.touch(bare)
+            graph.mark_dirty(bare)
             bare.found_on = node.found_on
-        heirs[node] = bare.id
-    return heirs
+        replacements[node] = bare.id
+    return replacements
 
 
-def _sources_of(hops: list[Node]) -> dict[Node, int | None]:
-    """For each, the nearest row on the way to it that is not among them."""
+def _nearest_sources(hops: list[Node]) -> dict[Node, int | None]:
+    """Give, for each hop, the nearest row on the way to it that is not one of the hops."""
     by_id, sources = {node.id: node for node in hops}, {}
     for node in hops:
         source = node.found_on
@@ -127,8 +109,8 @@ def _sources_of(hops: list[Node]) -> dict[Node, int | None]:
     return sources
 
 
-def _without_bodies(crawl: Crawl, policy: Policy, nodes: list[Node]) -> list[Node]:
-    """A row that the options no longer admit keeps its answer, since it would not get another."""
+def _lacking_bodies(crawl: Crawl, policy: Policy, nodes: list[Node]) -> list[Node]:
+    """Find the rows with no stored body, except those that the policy would not fetch again."""
     ids = [node.id for node in nodes]
     lacking = refetching.lacking_bodies(crawl.db, ids, policy.options.bodies)
     return [

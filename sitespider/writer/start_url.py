@@ -1,13 +1,13 @@
-"""Where the start URL leads, and whether a crawl can go on from there."""
+"""Checking where the start URL leads, and explaining why a crawl cannot begin there."""
 
 from itertools import pairwise
 
 from sitespider.errors import StartError
-from sitespider.ipc.messages import FetchResult
+from sitespider.ipc.results import FetchResult
 from sitespider.policy.tokens import redact
 from sitespider.policy.urls import domain_of, origin_of
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS
-from sitespider.store.graph import GraphStore, Node
+from sitespider.store.responses import ResponseStore
 from sitespider.writer.link_graph import LinkGraph
 
 _CHECK = "check the address, and that the site is up"
@@ -22,34 +22,39 @@ _ADVICE = {
 }
 
 
-def check_move(web: LinkGraph, graph: GraphStore, landed: Node) -> None:
+def check_redirects(graph: LinkGraph, first_page_id: int) -> None:
     """Refuse a start that a temporary redirect took to another domain, such as a login page."""
-    start = web.policy.site.start
-    if web.policy.site.owns(origin_of(landed.url)) or domain_of(landed.url) == domain_of(start):
+    site, page = graph.policy.site, graph.node(first_page_id)
+    if site.owns(origin_of(page.url)) or domain_of(page.url) == domain_of(site.start):
         return
-    chain = [landed]
+    chain = [page]
     while (source := chain[-1].found_on) is not None:
-        chain.append(web.by_id([source])[source])
+        chain.append(graph.node(source))
     for target, hop in pairwise(chain):
         crosses = domain_of(hop.url) != domain_of(target.url)
-        if crosses and graph.status_of(hop.id) not in PERMANENT_REDIRECTS:
+        if crosses and ResponseStore(graph.db).status_of(hop.id) not in PERMANENT_REDIRECTS:
             raise StartError(
-                f"{start} redirects temporarily to {landed.url}, on another domain: start from "
+                f"{site.start} redirects temporarily to {page.url}, on another domain: start from "
                 "there to crawl that site, or log in with auth, header or cookies."
             )
 
 
-def dead_end(start: str, node: Node, visit: FetchResult, has_session: bool) -> StartError:
-    """Why the last step from the start URL gave no page."""
-    where = start if node.url == start else f"{start}, which redirects to {node.url}"
-    reason = visit.row.reason or "redirect-loop"
+def no_page_error(graph: LinkGraph, result: FetchResult) -> StartError:
+    """Explain why the last step from the start URL, whose result this is, gave no page."""
+    start, node = graph.policy.site.start, graph.node(result.claim.id)
+    status, note, reason = result.row.status, result.note, result.row.reason or "redirect-loop"
+    if node.redirect_to and (next_reason := graph.node(node.redirect_to).reason):
+        reason = "robots" if next_reason == "robots" else "redirect-loop"
+
     if reason == "robots":
-        cause = visit.note or "robots.txt forbids it"
-    elif reason == "blocked" and visit.note:
-        cause = visit.note
-    elif visit.row.status and reason in ("http-error", "blocked", "rate-limited"):
-        cause = f"it answers HTTP {visit.row.status} ({reason})"
+        cause = note or "robots.txt forbids it"
+    elif reason == "blocked" and note:
+        cause = note
+    elif status and reason in ("http-error", "blocked", "rate-limited"):
+        cause = f"it answers HTTP {status} ({reason})"
     else:
-        cause = f"{reason} ({visit.note})" if visit.note else reason
-    advice = _LAPSED if reason == "blocked" and has_session else _ADVICE.get(reason, _CHECK)
+        cause = f"{reason} ({note})" if note else reason
+    has_lapsed = reason == "blocked" and graph.policy.has_session
+    advice = _LAPSED if has_lapsed else _ADVICE.get(reason, _CHECK)
+    where = start if node.url == start else f"{start}, which redirects to {node.url}"
     return StartError(f"Cannot crawl {redact(where)}: {cause}; {advice}.")

@@ -19,10 +19,10 @@ from sitespider.writer.link_graph import LinkGraph
 def guard_stored_links(crawl: Crawl, policy: Policy) -> None:
     """Give each unfetched row the role of an action, if its links call for that."""
     for nodes in GraphStore(crawl.db).all_nodes():
-        web = LinkGraph(crawl.db, policy)
+        graph = LinkGraph(crawl.db, policy)
         unfetched = [
             node
-            for node in web.adopt(nodes)
+            for node in graph.track(nodes)
             if node.result not in FETCHED and Role.SUSPECT <= node.role <= Role.PAGE
         ]
         cues = {
@@ -35,10 +35,10 @@ def guard_stored_links(crawl: Crawl, policy: Policy) -> None:
             offers = [policy.role_of(x, cues.get((node.url, x.text))) for x in links[node.id]]
             role, action = max(offers, key=lambda offer: offer[0], default=(node.role, None))
             if action and (role == Role.ACTION or not node.in_sitemap):
-                web.touch(node)
+                graph.mark_dirty(node)
                 node.role, node.action, node.pattern = role, action, None
-                web.judge(node)
-        web.save()
+                graph.apply_policy(node)
+        graph.save()
     crawl.update(needs_guard=False)
 
 

@@ -1,10 +1,10 @@
-"""Judging what each fetched page yields, and charging it to the budget of its URL's pattern."""
+"""Trap detection: judging what each page yields, and charging that to its URL pattern's budget."""
 
 import re
 from collections.abc import Collection, Mapping
 
 from sitespider.compression import zstd
-from sitespider.ipc.messages import FetchResult
+from sitespider.ipc.results import FetchResult
 from sitespider.items import PAGE_KINDS, Link
 from sitespider.parse.document import Document
 from sitespider.parse.headers import header_in
@@ -17,6 +17,7 @@ from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl
 from sitespider.store.graph import Node
 from sitespider.store.patterns import PatternStore
+from sitespider.store.responses import ResponseStore
 from sitespider.writer.link_graph import LinkGraph
 
 _IS_DOWNLOAD = re.compile(r"(image|audio|video)/|application/(?!.*(json|xml)$)").match
@@ -27,13 +28,13 @@ _READ_FOR_LINKS = HTML_TYPES | {"text/css"}
 _CREDITED_ANCESTORS = 3
 
 
-def is_lead(source: Node, link: Link) -> bool:
-    """Whether it can be a step in an endless chain: to a page, or from one asset to the next."""
+def may_extend_chain(source: Node, link: Link) -> bool:
+    """Whether the link can extend an endless chain: it leads to a page, or from asset to asset."""
     return link.kind in PAGE_KINDS or (source.role <= Role.ASSET and link.kind != "form")
 
 
 class TrapDetector:
-    """For each batch: call `begin`, then `link_source` for each page, then `conclude`."""
+    """Judges pages. For each batch, call `begin_batch`, `judge_page` for each, and `end_batch`."""
 
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
@@ -44,80 +45,88 @@ class TrapDetector:
         self._budgets: dict[Pattern, PatternBudget] = {}
         self._fresh: list[Node] = []
 
-    def begin(self, web: LinkGraph, fetched: Collection[tuple[Node, FetchResult]]) -> None:
+    def begin_batch(self, graph: LinkGraph, fetched: Mapping[Node, FetchResult]) -> None:
         """Judge the suspects that gave no page. Their redirects are recorded by now."""
-        self._suspects = {node: pattern for node, _ in fetched if (pattern := node.suspect_in)}
+        self._suspects = {node: pattern for node in fetched if (pattern := node.suspect_in)}
         self._budgets = self._store.budgets(set(self._suspects.values()))
         self._fresh = []
-        for node, visit in fetched:
-            if node in self._suspects and not visit.page and visit.row.result != "skipped":
-                self._judge_other_answer(web, node, visit)
+        for node, result in fetched.items():
+            if node in self._suspects and not result.page and result.row.result != "skipped":
+                self._judge_non_page(graph, node, result)
 
-    def _judge_other_answer(self, web: LinkGraph, node: Node, visit: FetchResult) -> None:
-        budget, row = self._budgets[self._suspects[node]], visit.row
-        target = web.by_id([node.redirect_to])[node.redirect_to] if node.redirect_to else None
+    def _judge_non_page(self, graph: LinkGraph, node: Node, result: FetchResult) -> None:
+        budget, row = self._budgets[self._suspects[node]], result.row
+        target = graph.node(node.redirect_to) if node.redirect_to else None
         if target and target.found_on == node.id:
             if not target.internal:  # An outside link that is known in no other way.
                 self._fresh.append(node)
             elif target.result == "pending":
                 return  # The target will be charged in its place.
-        elif row.result == "ok" and node.role >= Role.SUSPECT and _is_a_file(visit):
+        elif row.result == "ok" and node.role >= Role.SUSPECT and _is_a_file(result):
             self._fresh.append(node)
         # Users want to know of broken links, so those are no sign.
         is_machinery = budget.pattern.signs > 0 and row.result != "broken"
         budget.charge(is_machinery=is_machinery, grew=False)
 
-    def link_source(
+    def judge_page(
         self,
-        web: LinkGraph,
+        graph: LinkGraph,
         node: Node,
-        visit: FetchResult,
+        result: FetchResult,
         links: Collection[Link],
         targets: Mapping[str, Node],
     ) -> LinkSource | None:
         """Judge a page. None means that all of its links are above suspicion."""
-        policy, page = web.policy, visit.page
-        if not (page and policy.options.traps and visit.row.content_type in _READ_FOR_LINKS):
+        policy, page = graph.policy, result.page
+        if not (page and policy.options.traps and result.row.content_type in _READ_FOR_LINKS):
             return None
         # By how much the least trusted of its targets is above suspicion.
         trust = min(
             (
                 target.role - (Role.SUSPECT if link.kind in PAGE_KINDS else Role.SUSPECT_ASSET)
                 for link in links
-                if is_lead(node, link) and (target := targets[link.url]).internal
+                if may_extend_chain(node, link) and (target := targets[link.url]).internal
             ),
             default=1,
         )
         pattern = self._suspects.get(node)
         is_fresh = False
         if pattern:
-            is_fresh = self._judge_suspect(policy, node, visit, links, grew=trust < 0)
+            is_fresh = self._judge_suspect(policy, node, result, links, grew=trust < 0)
         elif trust <= 0:  # Otherwise, nothing depends on whether it is fresh.
-            is_fresh = not _is_declared_machinery(policy, visit, 0) and self._is_fresh(visit, links)
-        if visit.packed_body and is_paginated(node.url):
+            is_fresh = not _is_declared_machinery(policy, result, 0) and self._is_fresh(
+                result, links
+            )
+        if result.compressed_body and is_paginated(node.url):
             # A sorted or filtered listing shows the entries of any of its pages.
-            self._learn(zstd.decompress(visit.packed_body), visit.content_type)
-        nofollow = page.nofollow and policy.heeds_nofollow
+            self._learn(zstd.decompress(result.compressed_body), result.content_type)
+        nofollow = page.facts.nofollow and policy.heeds_nofollow
         return LinkSource(node.url, pattern, is_fresh=is_fresh, nofollow=nofollow)
 
     def _judge_suspect(
-        self, policy: Policy, node: Node, visit: FetchResult, links: Collection[Link], *, grew: bool
+        self,
+        policy: Policy,
+        node: Node,
+        result: FetchResult,
+        links: Collection[Link],
+        *,
+        grew: bool,
     ) -> bool:
-        """Credit or charge its pattern, and say whether it is fresh."""
+        """Credit or charge the suspect's pattern, and return whether its page is fresh."""
         budget = self._budgets[self._suspects[node]]
         signs, has_query = budget.pattern.signs, "?" in node.url
-        is_machinery, is_fresh = _is_declared_machinery(policy, visit, signs), False
+        is_machinery, is_fresh = _is_declared_machinery(policy, result, signs), False
         if not is_machinery and signs and node.found_on:
-            title = self._crawl.db.value("SELECT title FROM url_rows WHERE id = ?", node.found_on)
-            has_own_title = title != visit.row.title
+            title = ResponseStore(self._crawl.db).title_of(node.found_on)
+            has_own_title = title != result.row.title
             # With a path and a title of its own it is a page, however little it says.
             is_fresh = has_own_title and not (has_query or grew)
             if not is_fresh:
                 self._read_source(node.found_on)
-                is_fresh = self._is_fresh(visit, links, is_variant=True)
+                is_fresh = self._is_fresh(result, links, is_variant=True)
             is_machinery = has_query and not has_own_title
         elif not is_machinery:
-            is_fresh = self._is_fresh(visit, links)
+            is_fresh = self._is_fresh(result, links)
         if is_fresh:
             self._fresh.append(node)
         else:
@@ -125,16 +134,16 @@ class TrapDetector:
         return is_fresh
 
     def _is_fresh(
-        self, visit: FetchResult, links: Collection[Link], *, is_variant: bool = False
+        self, result: FetchResult, links: Collection[Link], *, is_variant: bool = False
     ) -> bool:
-        url = visit.row.url
+        url = result.row.url
         if is_variant:  # Its title and links differ from its page's, even if its content does not.
             is_fresh = self._novelty.in_media(url, links)
         else:
-            is_fresh = self._novelty.at_a_glance(url, visit.row.title or "", links)
-        if is_fresh or visit.packed_body is None:
+            is_fresh = self._novelty.at_a_glance(url, result.row.title or "", links)
+        if is_fresh or result.compressed_body is None:
             return True
-        document = Document(url, zstd.decompress(visit.packed_body), visit.content_type)
+        document = Document(url, zstd.decompress(result.compressed_body), result.content_type)
         if self._novelty.in_pictures(_lazy_pictures(document)):
             return True
         return self._novelty.in_text(url, document.passages(), links, is_variant=is_variant)
@@ -150,14 +159,13 @@ class TrapDetector:
         self._novelty.in_pictures(_lazy_pictures(document))
         self._novelty.learn_text(document.passages())
 
-    def conclude(self, web: LinkGraph) -> list[Pattern]:
+    def end_batch(self, graph: LinkGraph) -> list[Pattern]:
         """Save the budgets. Returns the cut patterns that have now led to a fresh page."""
         credited = [self._suspects[node] for node in self._fresh]
         generation = set(self._fresh)
         for _ in range(_CREDITED_ANCESTORS):
             ids = {node.found_on for node in generation if node.found_on}
-            nodes = web.by_id(ids)
-            generation = {nodes[each] for each in ids if nodes[each].pattern}
+            generation = {node for node in graph.by_id(ids).values() if node.pattern}
             credited += filter(None, (node.suspect_in for node in generation))
         budgets = self._budgets | self._store.budgets(set(credited) - self._budgets.keys())
         restored = []
@@ -167,30 +175,30 @@ class TrapDetector:
                 budget.cut = False
                 restored.append(budget.pattern)
         self._store.save(budgets.values())
-        web.policy.cut_patterns.difference_update(restored)
+        graph.policy.cut_patterns.difference_update(restored)
         return restored
 
 
-def _is_a_file(visit: FetchResult) -> bool:
-    """A download, or a file that the server has on disk. A generated feed or export is neither."""
-    is_static = visit.validator is not None and "?" not in visit.row.url
-    return is_static or bool(_IS_DOWNLOAD(visit.row.content_type or ""))
+def _is_a_file(result: FetchResult) -> bool:
+    """Whether it is a download or a static file. A generated feed or export is neither."""
+    is_static = result.validator is not None and "?" not in result.row.url
+    return is_static or bool(_IS_DOWNLOAD(result.row.content_type or ""))
 
 
-def _is_declared_machinery(policy: Policy, visit: FetchResult, signs: int) -> bool:
+def _is_declared_machinery(policy: Policy, result: FetchResult, signs: int) -> bool:
     """Whether the page says that it is not worth indexing, and is to be believed."""
-    assert visit.page
-    url, canonical = visit.row.url, visit.page.canonical
-    if signs and visit.row.result == "unverified":
+    assert result.page
+    url, canonical = result.row.url, result.page.facts.canonical
+    if signs and result.row.result == "unverified":
         return True
     # Whole members' areas say noindex, and whole sites name the wrong canonical.
-    if visit.page.noindex and policy.heeds_noindex and (signs or not policy.has_session):
+    if result.page.facts.noindex and policy.heeds_noindex and (signs or not policy.has_session):
         return True
-    return bool(signs and canonical and _target(canonical) != _target(url))
+    return bool(signs and canonical and _without_host(canonical) != _without_host(url))
 
 
-def _target(url: str) -> str:
-    """Without the host, since a staging site names the live one."""
+def _without_host(url: str) -> str:
+    """Strip the URL's host, since a staging site's canonicals name the live one."""
     return url.removeprefix(origin_of(url)).lower() if "/" in url[len("https://") :] else url
 
 

@@ -11,7 +11,7 @@ from sitespider.policy import tokens, verbs
 from sitespider.policy.admission import Policy, Role
 from sitespider.policy.scope import Site
 from sitespider.policy.urls import absolute
-from tests.support.writer import claims_in, delivery_of, new_crawl
+from tests.support.writer import batch_of, claims_in, new_crawl
 
 SITE = "https://a.example"
 
@@ -168,15 +168,13 @@ def test_redaction(text, redacted):
 
 
 def test_a_claimed_url_that_proves_to_act_is_withdrawn_but_an_answer_in_flight_is_kept():
-    with new_crawl(start_url=SITE) as (crawl, ledger):
-        [home] = claims_in(ledger.exchange(delivery_of([])))
-        first, second = claims_in(
-            ledger.exchange(delivery_of([(home, "<a href=a></a><a href=x></a>")]))
-        )
+    with new_crawl(start_url=SITE) as (crawl, writer):
+        [home] = claims_in(writer.commit(batch_of([])))
+        first, second = claims_in(writer.commit(batch_of([(home, "<a href=a></a><a href=x></a>")])))
         warning = "<a href=x data-confirm>Go</a><a href=http://[ data-confirm>Add to cart</a>"
-        assert ledger.exchange(delivery_of([(first, warning)])).withdrawn == {second.id}
+        assert writer.commit(batch_of([(first, warning)])).withdrawn == {second.id}
         assert crawl.counts().of("skipped", reason="action") == 1
-        ledger.exchange(delivery_of([(second, "")]))
+        writer.commit(batch_of([(second, "")]))
         assert (crawl.counts().of("ok"), crawl.counts().of("skipped")) == (3, 0)
 
 

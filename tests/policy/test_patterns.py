@@ -12,7 +12,7 @@ from sitespider.policy.patterns import narrow_pattern_of, pattern_of, regex_for,
 from sitespider.policy.urls import absolute
 from sitespider.store.patterns import PatternStore
 from tests.support.server import page, words
-from tests.support.writer import claims_in, delivery_of, new_crawl
+from tests.support.writer import batch_of, claims_in, new_crawl
 
 SITE = "https://a.example"
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -22,10 +22,10 @@ SIZE = 60
 def crawl(site, seed=0, **options):
     """The paths that were fetched, and the patterns that were cut. Replies come in any order."""
     pick, fetched = random.Random(seed), []
-    with new_crawl(start_url=SITE, **options) as (stored, ledger):
+    with new_crawl(start_url=SITE, **options) as (stored, writer):
         held, pages = [], []
-        while not (receipt := ledger.exchange(delivery_of(pages))).done:
-            held += claims_in(receipt)
+        while not (answer := writer.commit(batch_of(pages))).is_done:
+            held += claims_in(answer)
             assert held and len(fetched) < 5000
             pick.shuffle(held)
             answered = [held.pop() for _ in range(min(len(held), pick.randint(1, 30)))]

@@ -64,7 +64,7 @@ def assert_storable(page):
             assert urls.absolute(link.url) == link.url
             Site(BASE).contains(link.url)
             urls.pattern_of(link.url)
-    "".join([page.title or "", page.description or "", *(page.anchors or ())]).encode()
+    "".join([page.title or "", page.facts.description or "", *(page.anchors or ())]).encode()
 
 
 @many

@@ -1,9 +1,11 @@
-"""The writer in process, with the test in the place of the event loop."""
+"""The writer in process, with the test in the place of the frontier."""
 
+import os
 import tempfile
 from contextlib import closing, contextmanager
 
-from sitespider.ipc.messages import CommitBatch, FetchResult
+from sitespider.ipc.messages import CommitBatch
+from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.job.open import open_job
 from sitespider.store.catalog import Catalog
@@ -11,26 +13,34 @@ from sitespider.writer.writer import Writer
 
 
 @contextmanager
-def new_crawl(**options):
-    """The crawl and its writer. It reads no robots.txt or sitemap."""
+def new_crawl(store=None, **options):
+    """Give a crawl and its writer. It reads no robots.txt or sitemap."""
     options |= {"sitemaps": False, "robots": False}
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(open_job(options, {}, None, Catalog(folder), lambda options: None)) as job,
+        closing(open_job(options, {}, None, Catalog(store or folder), lambda options: None)) as job,
     ):
-        yield job.crawl, Writer(job.crawl, None, "sitespider", 0)
+        yield job.crawl, writer_for(job.crawl)
 
 
-def claims_in(receipt):
-    return [claim for grant in receipt.grants.values() for claim in grant.claims]
+def writer_for(crawl, previous=None):
+    return Writer(crawl, previous, "sitespider", os.getpid())
 
 
-def delivery_of(pages):
-    """For each (claim, HTML), that it answered 200."""
-    delivery = CommitBatch()
+def claims_in(answer):
+    return [claim for lease in answer.leases.values() for claim in lease.claims]
+
+
+def page_result(claim, html):
+    result = FetchResult(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"))
+    result.body = html.encode()
+    result.unparsed = claim.url, result.body, True
+    return result
+
+
+def batch_of(pages):
+    """Make a batch that says, for each (claim, HTML), that it answered 200."""
+    batch = CommitBatch()
     for claim, html in pages:
-        visit = FetchResult(claim, UrlRow(claim.url, 200, "ok", content_type="text/html"))
-        visit.body = html.encode()
-        visit.unparsed = claim.url, visit.body, True
-        delivery.add(visit)
-    return delivery
+        batch.add(page_result(claim, html))
+    return batch

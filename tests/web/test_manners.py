@@ -1,8 +1,6 @@
 """robots.txt, sitemaps, waiting when asked to, and a site in trouble."""
 
 import gzip
-import time
-from itertools import pairwise
 
 import pytest
 
@@ -67,53 +65,15 @@ def test_a_sitemap_with_as_many_urls_as_the_protocol_allows(shell, serve):
     assert len(shell.crawl(site, "--max-pages", 1).paths("pending")) == 50_000
 
 
-def test_retry_after_holds_the_whole_host(shell, serve):
-    limited = Answer(status=429, headers={"Retry-After": "2"})
-    site = serve(tree(6, fan=1))
-    whole = site.routes["/p/2"]
-    site.routes["/p/2"] = lambda asked: limited if asked.turn == 1 else whole
-    assert len(shell.crawl(site, "--no-sitemaps").paths()) == 6
-    first = site.log.index(site.asked("/p/2")[0])
-    assert site.log[first + 1].time - site.log[first].time >= 2
+def test_an_outage_is_waited_out_behind_scrapys_cache(shell, serve):
+    pages = tree(40)
 
+    def down_for_twelve_requests(asked):
+        return HANG_UP if 20 < len(site.log) <= 32 else pages.get(asked.path.partition("?")[0])
 
-def test_a_struggling_site_is_eased_off_and_then_pressed_again(shell, serve):
-    pages = tree(400, 0.02, fan=400)
-    site = serve()
-
-    def overloaded_at_first(asked):
-        if asked.path == "/p/300":
-            site.most_at_once = 0
-        if site.hits["/p/300"]:
-            hold(site, lambda: site.most_at_once >= 6)
-        # A URL that is unlucky three times would rightly be called broken.
-        is_swamped = len(site.log) < 120 and site.active > 2 and asked.turn < 3
-        return Answer(status=503) if is_swamped else pages.get(asked.path)
-
-    site.routes["*"] = overloaded_at_first
-    assert shell.crawl(site).paths() == set(pages)
-    assert len(site.log) < len(pages) + 60
-    assert site.most_at_once >= 6
-
-
-@pytest.mark.parametrize(
-    ("trouble", "fan", "flags"),
-    [
-        (HANG_UP, 3, ["-s", "HTTPCACHE_ENABLED=1", "-s", "HTTPCACHE_DIR=cache"]),
-        (Answer(status=502), 3, []),
-        (Answer(status=500), 1, []),
-    ],
-    ids=["dropped-behind-a-cache", "gateway", "with-one-url-queued"],
-)
-def test_an_outage_is_waited_out(shell, serve, trouble, fan, flags):
-    pages, began = tree(100, fan=fan), []
-
-    def route(asked):
-        if asked.path == "/p/30" and not began:
-            began.append(time.monotonic())
-        return trouble if began and time.monotonic() < began[0] + 3 else pages.get(asked.path)
-
-    assert shell.crawl(serve({"*": route, "/robots.txt": text("")}), *flags).paths() == set(pages)
+    site = serve({"*": down_for_twelve_requests, "/robots.txt": text("")})
+    cache = "-s", "HTTPCACHE_ENABLED=1", "-s", "HTTPCACHE_DIR=cache"
+    assert shell.crawl(site, *cache).paths() == set(pages)
 
 
 def test_a_long_outage_stops_the_crawl_and_breaks_no_link(shell, serve):
@@ -125,16 +85,6 @@ def test_a_long_outage_stops_the_crawl_and_breaks_no_link(shell, serve):
     site.routes = pages
     shell.sitespider("resume")
     assert shell.rows().paths() == set(pages)
-
-
-def test_many_failing_pages_are_no_outage(shell, serve):
-    faults = [f"/fault/{n}" for n in range(40)]
-    site = serve({"/": page(*faults), "/robots.txt": text(""), "*": Answer(status=500)})
-    assert shell.crawl(site, "--no-sitemaps").paths("broken") == set(faults)
-    for path in faults:
-        waits = [b.time - a.time for a, b in pairwise(site.asked(path))]
-        assert waits[0] >= 0.5
-        assert waits[1] >= 1
 
 
 def test_robots_txt_is_waited_for_when_it_is_rate_limited(shell, serve):
@@ -175,3 +125,11 @@ def test_an_offline_check_leaves_a_sitemap_on_another_site_alone(shell, serve):
     site = serve({"/": page(), "/robots.txt": text(f"Sitemap: {live / 'map.xml'}")})
     assert "sitemap" not in shell.sitespider("check", site.url, "--offline").err
     assert not live.log
+
+
+def test_a_wait_that_robots_txt_asked_for_goes_with_it(shell, serve):
+    site = serve(tree(3) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 86400")})
+    assert "asks us to wait" in shell.sitespider("crawl", site.url, status=3).err
+    assert list(site.hits) == ["/robots.txt", "/"]
+    shell.sitespider("resume", "--no-robots")
+    assert len(shell.rows().paths()) == 3

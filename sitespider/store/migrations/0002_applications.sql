@@ -8,6 +8,8 @@ ALTER TABLE url_rows ADD COLUMN nofollow INTEGER;
 
 -- JSON: [URL, text, cue] for each link whose element says that it acts. Null if not looked for.
 ALTER TABLE pages ADD COLUMN cues TEXT;
+-- Which facts were read from the page: see parse.facts.
+ALTER TABLE pages ADD COLUMN facts_version BIGINT NOT NULL DEFAULT 0;
 
 ALTER TABLE crawl ADD COLUMN has_session INTEGER NOT NULL DEFAULT 0;
 -- What the start page says of itself, which is then not held against other pages.

@@ -1,5 +1,6 @@
 """Migrations, and files that people save."""
 
+import json
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,7 @@ from sitespider.parse.cookies import read_cookies
 from sitespider.store import schema
 from sitespider.store.catalog import Catalog
 from sitespider.store.locations import without_password
+from tests.support.server import tree
 
 
 @pytest.mark.both_stores
@@ -62,3 +64,13 @@ def test_a_file_that_is_not_cookies_is_refused_without_quoting_it(shell):
 )
 def test_a_database_is_shown_without_its_password(location, shown):
     assert without_password(location) == shown
+
+
+def test_a_stored_option_that_is_unknown_stops_only_resuming(shell, serve):
+    shell.crawl(serve(tree(3)), "--max-pages", 1)
+    with shell.open() as crawl:
+        crawl.update(options=json.dumps(crawl.info().options.kept | {"colour": "red"}))
+    assert len(shell.listing("list")) == len(shell.listing("status")) == 1
+    assert "option colour" in shell.sitespider("resume", "--more", 5, status=3).err
+    with shell.open() as crawl:
+        assert crawl.info().unknown_options == ["colour"]

@@ -1,0 +1,66 @@
+"""Splitting a spider's rules into links that are followed in bulk, and rules that make requests."""
+
+from collections.abc import Iterable, Sequence
+from typing import cast
+
+import scrapy.link
+from scrapy.http import Response
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import Rule
+
+from sitespider.items import Link
+from sitespider.linkextractors import SiteLinkExtractor
+
+
+class RuleSet:
+    """A link that is followed in bulk costs no `Request`: the writer queues it, if it is new.
+
+    That serves for a rule that does nothing but follow a `SiteLinkExtractor`. It also serves for
+    one that follows all of the site's links, whose requests then only bring its callback.
+    """
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        # What `CrawlSpider` runs. A stored request names its rule by position in this list.
+        self.request_rules: list[Rule] = []
+        self.makes_requests = False
+        self._extractors: list[SiteLinkExtractor] = []
+        self._positions_in_bulk: set[int] = set()
+        referenced = {name for rule in rules for name in rule.from_rules or ()}
+        for rule in rules:
+            self._add(rule, is_referenced=rule.name in referenced)
+        self.follows_all = any(extractor.takes_all for extractor in self._extractors)
+
+    @property
+    def follows_any(self) -> bool:
+        """Whether any links are followed in bulk."""
+        return bool(self._extractors)
+
+    def followed(self, links: Iterable[Link]) -> set[str]:
+        """Give the URLs, among a page's links, that are followed in bulk."""
+        links = list(links)
+        return {link.url for extractor in self._extractors for link in extractor.select(links)}
+
+    def is_followed_in_bulk(self, position: object) -> bool:
+        """Whether the links of this rule of `request_rules` are queued without its requests."""
+        return position in self._positions_in_bulk
+
+    def _add(self, rule: Rule, *, is_referenced: bool) -> None:
+        extractor = cast(object, rule.link_extractor)
+        plain = vars(Rule(rule.link_extractor, follow=True))
+        extras = {name for name, value in vars(rule).items() if value != plain[name]}
+        if type(extractor) is SiteLinkExtractor:
+            if not extras or (extras == {"name"} and not is_referenced):
+                self._extractors.append(extractor)
+                if extras:  # It keeps its position, since stored requests may name a later rule.
+                    self.request_rules.append(Rule(cast(LinkExtractor, _NoLinks())))
+                return
+            if extractor.takes_all and extras <= {"name", "callback", "cb_kwargs", "errback"}:
+                self._extractors.append(extractor)
+                self._positions_in_bulk.add(len(self.request_rules))
+        self.request_rules.append(rule)
+        self.makes_requests = True
+
+
+class _NoLinks:
+    def extract_links(self, response: Response) -> list[scrapy.link.Link]:
+        return []
