@@ -18,8 +18,9 @@ from sitespider.policy.urls import domain_of, host_and_port, read_login_url
 from sitespider.store import schema
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl, CrawlInfo
-from sitespider.store.locations import PostgresUrl, without_password
+from sitespider.store.locations import without_password
 from sitespider.store.policy import load_policy
+from sitespider.store.postgres_url import PostgresUrl
 from sitespider.store.queue import QueueStore
 from sitespider.writer import aux_requests
 from sitespider.writer.rescope import enqueue_seeds, rescope

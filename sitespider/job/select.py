@@ -8,7 +8,8 @@ from sitespider.job.seeds import Seeds
 from sitespider.policy.urls import host_and_port
 from sitespider.store.catalog import Catalog, load
 from sitespider.store.crawl import Crawl
-from sitespider.store.locations import PostgresUrl, connect
+from sitespider.store.locations import connect
+from sitespider.store.postgres_url import PostgresUrl
 
 
 def is_a_server(db: str | None) -> bool:

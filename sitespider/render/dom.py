@@ -6,8 +6,7 @@ import re
 from sitespider.items import PAGE_KINDS
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.html import links_with_elements, read_page
-from sitespider.reports.status.spa_detection import FEW_LETTERS
-from sitespider.reports.suspicious.signals import SCRIPT_INSERTED
+from sitespider.parse.spa import FEW_LETTERS, SCRIPT_INSERTED
 
 _SCRIPT = re.compile(rb"<script|[\s\"'/]on[a-z]+\s*=", re.IGNORECASE)
 _HEAD = re.compile(r"<head(\s[^>]*)?>")

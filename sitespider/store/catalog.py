@@ -10,7 +10,8 @@ from sitespider.store import schema
 from sitespider.store.catalog_backends import Folder, Server
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Database
-from sitespider.store.locations import PostgresUrl, connect, without_password
+from sitespider.store.locations import connect, without_password
+from sitespider.store.postgres_url import PostgresUrl
 
 
 def load(db: Database) -> Crawl | None:

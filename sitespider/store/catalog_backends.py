@@ -9,7 +9,8 @@ from itertools import count
 from pathlib import Path
 
 from sitespider.errors import CrawlError
-from sitespider.store.locations import PostgresUrl
+from sitespider.store.locations import connect_postgres
+from sitespider.store.postgres_url import PostgresUrl
 from sitespider.store.schema import VERSION_TABLE
 from sitespider.store.sqlite import SqliteDatabase
 
@@ -78,7 +79,7 @@ class Server:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with self._url.connect().alone_on_the_server():
+        with connect_postgres(self._url).alone_on_the_server():
             yield
 
     def new_location(self, host: str) -> str:
@@ -88,7 +89,7 @@ class Server:
         return next(each for name in names if (each := self._location(name)) not in taken)
 
     def locations(self) -> list[str]:
-        with closing(self._url.connect()) as db:
+        with closing(connect_postgres(self._url)) as db:
             return list(map(self._location, db.schemas_with(VERSION_TABLE)))
 
     def find(self, name: str) -> str | None:

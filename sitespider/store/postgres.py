@@ -14,7 +14,7 @@ from psycopg.types.array import ListBinaryDumper
 from sitespider.errors import CrawlError
 from sitespider.store import postgres_dialect as dialect
 from sitespider.store.database import Batch, ConnectionLostError, Database, Row, Term
-from sitespider.store.locations import PostgresUrl
+from sitespider.store.postgres_url import PostgresUrl
 
 _Connection = psycopg.Connection[Any]
 

@@ -7,7 +7,7 @@ from sitespider.job.seeds import read_seeds
 from sitespider.options import read_options
 from sitespider.parse.cookies import read_cookies
 from sitespider.parse.urllist import read_url_list
-from sitespider.store.locations import PostgresUrl
+from sitespider.store.postgres_url import PostgresUrl
 
 A, B, C = (f"https://a.example/{name}" for name in "abc")
 

@@ -4,14 +4,13 @@ import re
 
 from sitespider.items import PAGE_KINDS
 from sitespider.parse.document import Document
+from sitespider.parse.spa import FEW_LETTERS
 from sitespider.store.crawl import Crawl
 
 # Shells are alike, so a few tell as much as all, and this runs at the end of every crawl.
 _SAMPLE = 5
 _FIRST_ROWS = 200
 _LARGEST = 500_000
-# Enough for a spinner's label, or a header and a footer around nothing.
-FEW_LETTERS = 100
 _FEW_LINKS = 5
 _SCRIPT_TYPES = frozenset({"", "module", "text/javascript", "application/javascript"})
 _APOLOGY = re.compile(rb"<noscript\b.*?(</noscript>|\Z)", re.IGNORECASE | re.DOTALL)

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from sitespider.items import Link
+from sitespider.parse.spa import SCRIPT_INSERTED
 from sitespider.policy.scope import Domains
 from sitespider.policy.urls import origin_of, path_of
 from sitespider.reports.queries.stored_pages import document_of
@@ -22,7 +23,6 @@ from sitespider.reports.suspicious.signals import (
     DAMNING,
     FAIR,
     HINT,
-    SCRIPT_INSERTED,
     STRONG,
     WEAK,
     Sign,

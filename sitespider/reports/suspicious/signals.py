@@ -16,8 +16,6 @@ Sort = Literal[
 # Kinds of link that a visitor must click, and those that act with no click or take what is typed.
 CLICKED = frozenset({"a", "area"})
 ACTIVE = frozenset({"frame", "iframe", "script", "form", "refresh"})
-# With `render`, in the `rel` of a link that the server's HTML lacks.
-SCRIPT_INSERTED = "script-inserted"
 
 
 class Sign(NamedTuple):
