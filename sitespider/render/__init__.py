@@ -1,9 +1,10 @@
-"""Loading pages in Chromium. Nothing here is imported unless the option `render` is on.
+"""Renders pages in Chromium. This package is imported only when the option `render` is on.
 
-    middleware ─▶ browser ─▶ tab ─▶ errands ─▶ relay ─▶ cache, turns ─▶ Scrapy's downloader
+    middleware ─▶ browser ─▶ tab ─▶ subrequests ─▶ fetcher ─▶ cache, host_slots ─▶ downloader
 
-Chromium itself can reach no network. It is handed the page that the crawl fetched, and whatever
-else it asks for is fetched for it, under the crawl's rules.
+Chromium has no network access of its own. It is given the HTML that the crawl fetched. Each
+*subrequest* that the page then makes, for a script, a style sheet or data, is intercepted and sent
+through Scrapy's downloader, under the crawl's rules.
 """
 
 import os
@@ -14,36 +15,48 @@ from scrapy.settings import BaseSettings
 
 from sitespider.errors import CrawlError, UsageError
 
-CHROMIUM = "SITESPIDER_CHROMIUM"
-TABS = "SITESPIDER_RENDER_TABS"
+CHROMIUM_SETTING = "SITESPIDER_CHROMIUM"
+TABS_SETTING = "SITESPIDER_RENDER_TABS"
 
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-# Nearer the engine than redirects and retries, so that it sees only final answers.
-_ORDER = 530
+_EXECUTABLES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# Closer to the engine than the redirect and retry middlewares, so only final responses are
+# rendered.
+_MIDDLEWARE_PRIORITY = 530
 
 
 def install(settings: BaseSettings) -> None:
-    """Add the middleware to a crawl's settings, or say what is missing."""
+    """Add the render middleware to a crawl's settings.
+
+    Raises CrawlError if Playwright or Chromium is missing.
+    """
     if find_spec("playwright") is None:
         raise CrawlError("Rendering needs Playwright: run pip install 'sitespider[render]'.")
     from sitespider.render.middleware import RenderMiddleware
 
-    settings.set(CHROMIUM, _find_chromium(settings), settings.getpriority(CHROMIUM) or 0)
+    settings.set(
+        CHROMIUM_SETTING, _find_chromium(settings), settings.getpriority(CHROMIUM_SETTING) or 0
+    )
     # Enough that the cores stay busy while some tabs wait for the site.
-    settings.set(TABS, min((os.cpu_count() or 1) + 2, 8), "default")
-    if not str(settings[TABS]).isdecimal() or settings.getint(TABS) < 1:
-        raise UsageError(f"The setting {TABS} needs a whole number from 1, not '{settings[TABS]}'.")
+    settings.set(TABS_SETTING, min((os.cpu_count() or 1) + 2, 8), "default")
+    if not str(settings[TABS_SETTING]).isdecimal() or settings.getint(TABS_SETTING) < 1:
+        raise UsageError(
+            f"The setting {TABS_SETTING} needs a whole number from 1, "
+            f"not '{settings[TABS_SETTING]}'."
+        )
     settings.setdefault_in_component_priority_dict(
-        "DOWNLOADER_MIDDLEWARES", RenderMiddleware, _ORDER
+        "DOWNLOADER_MIDDLEWARES", RenderMiddleware, _MIDDLEWARE_PRIORITY
     )
 
 
 def _find_chromium(settings: BaseSettings) -> str:
-    named = settings[CHROMIUM] or os.environ.get(CHROMIUM)
-    if found := next(filter(None, map(shutil.which, [named] if named else _PROGRAMS)), None):
-        return str(found)
-    lack = f"{CHROMIUM} names '{named}', which is no program" if named else "none is on PATH"
+    named = settings[CHROMIUM_SETTING] or os.environ.get(CHROMIUM_SETTING)
+    for candidate in [named] if named else _EXECUTABLES:
+        if path := shutil.which(candidate):
+            return str(path)
+    problem = (
+        f"{CHROMIUM_SETTING} names '{named}', which is no program" if named else "none is on PATH"
+    )
     raise CrawlError(
-        f"Rendering needs Chromium, and {lack}: run apt install chromium, or set {CHROMIUM} "
-        "to the path of Chromium or Chrome."
+        f"Rendering needs Chromium, and {problem}: run apt install chromium, "
+        f"or set {CHROMIUM_SETTING} to the path of Chromium or Chrome."
     )

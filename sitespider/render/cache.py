@@ -1,4 +1,4 @@
-"""Answers that many pages need, each fetched once."""
+"""Caches subrequests' responses, so that what many pages need is fetched once."""
 
 import asyncio
 import re
@@ -8,71 +8,88 @@ from dataclasses import replace
 
 from sitespider.limits import MiB
 from sitespider.policy.verdicts import is_passing_trouble
-from sitespider.render.messages import Answer
+from sitespider.render.messages import BrowserResponse
 
-_ROOM = 64 * MiB
-_OVERHEAD = 4096
-# Data that the server lets a browser keep for 100 seconds or more.
-_LASTING = re.compile(r"(?<![\w-])max-age=[1-9]\d\d")
-_FLEETING = re.compile(r"no-store|no-cache")
-_ABOUT_CACHING = frozenset({"age", "cache-control", "date", "expires", "pragma", "vary"})
-_FOR_GOOD = ("cache-control", "max-age=31536000, immutable")
+_MAX_BYTES = 64 * MiB
+# Bytes counted for each entry on top of its body.
+_ENTRY_OVERHEAD = 4096
+# Data is cached only if the server allows that for 100 seconds or more.
+_LONG_MAX_AGE = re.compile(r"(?<![\w-])max-age=[1-9]\d\d")
+_UNCACHEABLE = re.compile(r"no-store|no-cache")
+_CACHING_HEADERS = frozenset({"age", "cache-control", "date", "expires", "pragma", "vary"})
+_IMMUTABLE = ("cache-control", "max-age=31536000, immutable")
 
 
-class Cache:
-    """The most recently used, up to a size. Pages that ask at the same time share one request."""
+class ResponseCache:
+    """An LRU cache of responses, bounded by their total size in bytes."""
 
-    def __init__(self, room: int = _ROOM) -> None:
-        self._room = room
-        self._kept: OrderedDict[Hashable, Answer] = OrderedDict()
-        self._fetching: dict[Hashable, asyncio.Task[Answer]] = {}
+    def __init__(self, max_bytes: int = _MAX_BYTES) -> None:
+        self._free_bytes = max_bytes
+        self._entries: OrderedDict[Hashable, BrowserResponse] = OrderedDict()
+        self._in_flight: dict[Hashable, asyncio.Task[BrowserResponse]] = {}
 
-    async def code(self, key: Hashable, fetch: Callable[[], Awaitable[Answer]]) -> Answer:
-        """A script or a style sheet, which is kept whatever its headers say."""
-        if answer := self._recall(key):
-            return answer
-        if key not in self._fetching:
-            task = self._fetching[key] = asyncio.create_task(self._fetch_code(key, fetch))
+    async def get_code(
+        self, key: Hashable, fetch: Callable[[], Awaitable[BrowserResponse]]
+    ) -> BrowserResponse:
+        """Return a script or a style sheet, which is cached whatever its headers say.
+
+        Pages that need the same one at the same time share one request.
+        """
+        if response := self._lookup(key):
+            return response
+        if key not in self._in_flight:
+            task = self._in_flight[key] = asyncio.create_task(self._fetch_code(key, fetch))
+            # Retrieve any exception, or asyncio would log it once no page is waiting.
             task.add_done_callback(lambda _: task.cancelled() or task.exception())
-        return await asyncio.shield(self._fetching[key])
+        return await asyncio.shield(self._in_flight[key])
 
-    async def data(self, key: Hashable, fetch: Callable[[], Awaitable[Answer]]) -> Answer:
-        if answer := self._recall(key):
-            return answer
-        answer = await fetch()
-        control = answer.header("cache-control").lower()
-        if answer.status == 200 and _LASTING.search(control) and not _FLEETING.search(control):
-            self._keep(key, answer)
-        return answer
+    async def get_data(
+        self, key: Hashable, fetch: Callable[[], Awaitable[BrowserResponse]]
+    ) -> BrowserResponse:
+        """Return any other response, which is cached only if its `ResponseCache-Control` allows."""
+        if response := self._lookup(key):
+            return response
+        response = await fetch()
+        control = response.header("cache-control").lower()
+        if (
+            response.status == 200
+            and _LONG_MAX_AGE.search(control)
+            and not _UNCACHEABLE.search(control)
+        ):
+            self._store(key, response)
+        return response
 
     def close(self) -> None:
-        for task in self._fetching.values():
+        for task in self._in_flight.values():
             task.cancel()
 
-    async def _fetch_code(self, key: Hashable, fetch: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _fetch_code(
+        self, key: Hashable, fetch: Callable[[], Awaitable[BrowserResponse]]
+    ) -> BrowserResponse:
         try:
-            answer = await fetch()
+            response = await fetch()
         finally:
-            del self._fetching[key]
-        if is_passing_trouble(answer.status):
-            return answer
-        # So that each tab keeps it too, already compiled.
-        headers = [each for each in answer.headers if each[0] not in _ABOUT_CACHING]
-        answer = replace(answer, headers=[*headers, _FOR_GOOD])
-        self._keep(key, answer)
-        return answer
+            del self._in_flight[key]
+        if is_passing_trouble(response.status):
+            return response
+        # Mark the response immutable, so that each tab also caches its compiled form.
+        headers = [each for each in response.headers if each[0] not in _CACHING_HEADERS]
+        response = replace(response, headers=[*headers, _IMMUTABLE])
+        self._store(key, response)
+        return response
 
-    def _recall(self, key: Hashable) -> Answer | None:
-        if key in self._kept:
-            self._kept.move_to_end(key)
-        return self._kept.get(key)
+    def _lookup(self, key: Hashable) -> BrowserResponse | None:
+        if key in self._entries:
+            self._entries.move_to_end(key)
+        return self._entries.get(key)
 
-    def _keep(self, key: Hashable, answer: Answer) -> None:
-        if key in self._kept:
+    def _store(self, key: Hashable, response: BrowserResponse) -> None:
+        if key in self._entries:
             return
-        self._kept[key] = replace(
-            answer, headers=[h for h in answer.headers if h[0] != "set-cookie"]
+        self._entries[key] = replace(
+            response, headers=[h for h in response.headers if h[0] != "set-cookie"]
         )
-        self._room -= len(answer.body) + _OVERHEAD
-        while self._room < 0:
-            self._room += len(self._kept.popitem(last=False)[1].body) + _OVERHEAD
+        self._free_bytes -= len(response.body) + _ENTRY_OVERHEAD
+        while self._free_bytes < 0:
+            _, evicted = self._entries.popitem(last=False)
+            self._free_bytes += len(evicted.body) + _ENTRY_OVERHEAD

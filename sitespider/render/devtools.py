@@ -1,7 +1,7 @@
-"""Speaking the DevTools protocol to tabs, over Playwright's connection to the browser.
+"""Speaks the Chrome DevTools protocol to tabs, over Playwright's connection to the browser.
 
-Playwright's own pages would cost three times as much. Each has a window that is drawn, and is
-watched for all that a test might ask; and routing its requests turns the browser's cache off.
+Playwright's own `Page` objects would cost three times as much: each has a window that is drawn and
+is instrumented for testing, and routing its requests turns off the browser's cache.
 """
 
 import asyncio
@@ -16,11 +16,14 @@ Message = dict[str, Any]
 
 
 class TabLostError(Exception):
-    """The tab crashed, or its browser did, or it refused a command."""
+    """The tab or the browser crashed, or the tab refused a command."""
 
 
 class Target:
-    """One tab's end of the connection. `listeners` are called with their events' parameters."""
+    """A DevTools session with one tab.
+
+    `listeners` maps an event's name to a function that is called with the event's parameters.
+    """
 
     def __init__(self, devtools: "DevTools", target_id: str, session_id: str) -> None:
         self.id = target_id
@@ -29,30 +32,31 @@ class Target:
             "Inspector.targetCrashed": lambda _: self.lost.set()
         }
         self._devtools, self._session_id = devtools, session_id
-        self._numbers = count(1)
+        self._command_ids = count(1)
         self._replies: dict[int, asyncio.Future[Message]] = {}
 
     async def send(self, method: str, **parameters: object) -> Message:
-        """If the tab hangs or is lost meanwhile, this never returns."""
-        number = next(self._numbers)
-        message = json.dumps({"id": number, "method": method, "params": parameters})
-        waiting = self._replies[number] = asyncio.Future()
+        """Send a command and return its result. Never returns if the tab hangs or is lost."""
+        command_id = next(self._command_ids)
+        message = json.dumps({"id": command_id, "method": method, "params": parameters})
+        future = self._replies[command_id] = asyncio.Future()
         try:
-            # The protocol prefers flat sessions, but Playwright opens those only to its own pages.
+            # Flat sessions are the newer way, but Playwright opens them only for its own pages.
             await self._devtools.send(
                 "Target.sendMessageToTarget", sessionId=self._session_id, message=message
             )
-            reply = await waiting
+            reply = await future
         finally:
-            del self._replies[number]
+            del self._replies[command_id]
         if "error" in reply:
             raise TabLostError(reply["error"]["message"])
         result: Message = reply["result"]
         return result
 
     def receive(self, message: Message) -> None:
-        if (waiting := self._replies.get(message.get("id", 0))) and not waiting.done():
-            waiting.set_result(message)
+        """Dispatch a message from the tab, which is a command's reply or an event."""
+        if (future := self._replies.get(message.get("id", 0))) and not future.done():
+            future.set_result(message)
         elif listener := self.listeners.get(message.get("method", "")):
             listener(message["params"])
 
@@ -61,46 +65,46 @@ class Target:
 
 
 class DevTools:
-    """All its tabs share one profile, which is kept in memory."""
+    """A DevTools session with the browser. Its tabs share one in-memory profile."""
 
     def __init__(self, browser: Browser, session: CDPSession) -> None:
         self._session = session
         self._profile: Message = {}
         self._targets: dict[str, Target] = {}
-        session.on("Target.receivedMessageFromTarget", self._deliver)
-        session.on("Target.detachedFromTarget", lambda event: self._lose(event["sessionId"]))
-        browser.on("disconnected", lambda _: self._lose(*self._targets))
+        session.on("Target.receivedMessageFromTarget", self._on_message)
+        session.on("Target.detachedFromTarget", lambda event: self._mark_lost(event["sessionId"]))
+        browser.on("disconnected", lambda _: self._mark_lost(*self._targets))
 
     @classmethod
-    async def of(cls, browser: Browser) -> Self:
+    async def attach(cls, browser: Browser) -> Self:
         devtools = cls(browser, await browser.new_browser_cdp_session())
         devtools._profile = profile = await devtools.send("Target.createBrowserContext")
         await devtools.send("Browser.setDownloadBehavior", behavior="deny", **profile)
-        # Chromium makes hidden tabs only while it has some other.
+        # Chromium creates hidden tabs only while an ordinary tab is open.
         await devtools.send("Target.createTarget", url="about:blank", **profile)
         return devtools
 
     async def send(self, method: str, **parameters: object) -> Message:
         try:
             return await self._session.send(method, parameters)
-        except Exception as error:  # Playwright may raise a plain one when its driver has gone.
-            if "Protocol error" not in str(error):  # No event tells of that.
-                self._lose(*self._targets)
+        except Exception as error:  # Playwright may raise a plain Exception if its driver died.
+            if "Protocol error" not in str(error):  # No event reports a dead driver.
+                self._mark_lost(*self._targets)
             raise TabLostError(str(error)) from error
 
     async def new_target(self) -> Target:
-        made = await self.send(
+        created = await self.send(
             "Target.createTarget", url="about:blank", hidden=True, background=True, **self._profile
         )
-        session_id = (await self.send("Target.attachToTarget", **made))["sessionId"]
-        target = self._targets[session_id] = Target(self, made["targetId"], session_id)
+        session_id = (await self.send("Target.attachToTarget", **created))["sessionId"]
+        target = self._targets[session_id] = Target(self, created["targetId"], session_id)
         return target
 
-    def _deliver(self, event: Message) -> None:
+    def _on_message(self, event: Message) -> None:
         if target := self._targets.get(event["sessionId"]):
             target.receive(json.loads(event["message"]))
 
-    def _lose(self, *session_ids: str) -> None:
+    def _mark_lost(self, *session_ids: str) -> None:
         for session_id in session_ids:
             if target := self._targets.pop(session_id, None):
                 target.lost.set()

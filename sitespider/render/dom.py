@@ -1,4 +1,4 @@
-"""A page before and after its scripts have run."""
+"""Inspects a page's HTML before rendering, and prepares the rendered HTML for storing."""
 
 import html
 import re
@@ -14,43 +14,49 @@ _INDEX = re.compile(r"/(index\.html?)?$")
 
 
 def may_run_scripts(served: Document) -> bool:
-    """If not, a browser would build the tree that the parser builds, so it is spared the work."""
+    """Whether the HTML has a script or an event handler. If not, rendering changes nothing."""
     return bool(_SCRIPT.search(served.source))
 
 
 def is_same_page(url: str, other: str) -> bool:
-    """Routers tidy a page's own address, and the server may well redirect the tidy one back."""
-    bare = {_INDEX.sub("", re.split("[?#]", each)[0]) for each in (url, other)}
-    return len(bare) == 1
+    """Whether two URLs differ only in their query, fragment, trailing slash or `index.html`.
+
+    Routers tidy a page's URL in these ways, and the server may redirect the tidy URL back.
+    """
+    normalised = {_INDEX.sub("", re.split("[?#]", each)[0]) for each in (url, other)}
+    return len(normalised) == 1
 
 
 def with_base(markup: str, base: str) -> str:
-    """Keep relative links leading where they did, on a page whose address has changed."""
+    """Add a `base` element, so that relative links resolve against the URL that a script set."""
     if "<base " in markup:
         return markup
-    return _with_in_head(markup, f'<base href="{html.escape(base)}">')
+    return _insert_in_head(markup, f'<base href="{html.escape(base)}">')
 
 
 def with_refresh(markup: str, seconds: float, target: str) -> str:
-    """Say in markup what a script does, so that the page has a link to where it goes."""
+    """Add a meta refresh, so that a script's navigation is stored as a link."""
     content = html.escape(f"{seconds:.0f}; url={target}")
-    return _with_in_head(markup, f'<meta http-equiv="refresh" content="{content}">')
+    return _insert_in_head(markup, f'<meta http-equiv="refresh" content="{content}">')
 
 
-def _with_in_head(markup: str, element: str) -> str:
-    place = head.end() if (head := _HEAD.search(markup)) else 0
-    return markup[:place] + element + markup[place:]
+def _insert_in_head(markup: str, element: str) -> str:
+    position = head.end() if (head := _HEAD.search(markup)) else 0
+    return markup[:position] + element + markup[position:]
 
 
-def is_bare(url: str, markup: str) -> bool:
-    """Whether the page leads nowhere and says next to nothing."""
+def is_empty(url: str, markup: str) -> bool:
+    """Whether the page has no links to pages and almost no text."""
     document = Document(url, markup.encode(), HTML_IN_UTF_8)
     has_links = any(link.kind in PAGE_KINDS for link in read_page(document).links())
     return not has_links and len(document.text()) <= FEW_LETTERS
 
 
-def marked(markup: str, served: Document) -> bytes:
-    """The page to store. A link to a URL that the server's HTML lacks says so in its `rel`."""
+def mark_inserted_links(markup: str, served: Document) -> bytes:
+    """Return the HTML to store, with `SCRIPT_INSERTED` in the `rel` of links to new URLs.
+
+    A URL is new if the server's HTML, `served`, has no link to it.
+    """
     known = {link.url for link in read_page(served).links()}
     rendered = Document(served.url, f"<!doctype html>{markup}".encode(), HTML_IN_UTF_8)
     new = [

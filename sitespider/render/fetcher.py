@@ -1,4 +1,4 @@
-"""Fetching what the browser asks for, through the crawl's own downloader."""
+"""Fetches the browser's subrequests through the crawl's downloader."""
 
 import logging
 from functools import partial
@@ -15,13 +15,14 @@ from sitespider.integration.settings import SLOT
 from sitespider.policy.urls import domain_of, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError
 from sitespider.render import rules
-from sitespider.render.cache import Cache
+from sitespider.render.cache import ResponseCache
 from sitespider.render.cookies import ScriptCookies
-from sitespider.render.host_slots import Turns
-from sitespider.render.messages import Answer, Ask
+from sitespider.render.host_slots import HostSlots
+from sitespider.render.messages import BrowserRequest, BrowserResponse
 
 logger = logging.getLogger("sitespider")
 
+# Logged once for each reason for which a request to the site is refused.
 _ADVICE = {
     "robots": "robots.txt forbids it; if the site is yours, turn the robots option off",
     "method": "it might change something on the site",
@@ -29,90 +30,106 @@ _ADVICE = {
 }
 
 
-class Relay:
-    """What all pages share. The stats `sitespider/render/*` count what it sends and refuses."""
+class Fetcher:
+    """Sends the subrequests of all pages, and holds the cache and cookies that pages share.
+
+    The stats `sitespider/render/*` count the requests sent and refused.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         job = run_of(crawler).job
         assert job
         self.frontier = frontier_of(crawler)
-        self.turns = Turns(crawler)
+        self.host_slots = HostSlots(crawler)
         self.cookies = ScriptCookies()
-        self.cache = Cache()
+        self.cache = ResponseCache()
         self._stats = crawler.stats
         self._is_offline = crawler.settings.getbool("SITESPIDER_OFFLINE")
         self._has_secrets = bool(job.options.secrets)
-        self._users_headers = {line.partition(":")[0].lower() for line in job.options.header}
+        self._user_header_names = {line.partition(":")[0].lower() for line in job.options.header}
         self._meta: dict[str, object] = {
             **dict.fromkeys(("verbatim_url", "dont_redirect", "dont_retry"), True),
             meta.BODY_LIMIT: self._body_limit,
         }
         if SLOT in crawler.settings["DOWNLOAD_SLOTS"]:
             self._meta["download_slot"] = SLOT
-        self._explained: set[str] = set()
+        self._logged_reasons: set[str] = set()
 
-    def why_refused(self, ask: Ask, page_url: str) -> str | None:
-        if self._is_offline and self._is_elsewhere(ask.url):
+    def why_refused(self, request: BrowserRequest, page_url: str) -> str | None:
+        """Return the reason not to send a request, or None if it may be sent."""
+        if self._is_offline and self._is_external(request.url):
             return "offline"
-        return rules.why_refused(ask, page_url, self.frontier.policy, self._has_secrets)
+        return rules.why_refused(request, page_url, self.frontier.policy, self._has_secrets)
 
-    def _is_elsewhere(self, url: str) -> bool:
+    def _is_external(self, url: str) -> bool:
         policy = self.frontier.policy
-        # A folder's host is real, and only what is under its base URL comes from the folder.
+        # In a folder crawl, URLs on the same host but outside the base URL need the network.
         return not (
             policy.site.contains(url)
             or (not policy.options.folder and policy.site.owns(origin_of(url)))
         )
 
-    def note_refusal(self, ask: Ask, why: str) -> None:
-        self._stats.inc_value(f"sitespider/render/refused/{why}")
-        if why in _ADVICE and why not in self._explained and self.is_for_the_site(ask):
-            self._explained.add(why)
+    def record_refusal(self, request: BrowserRequest, reason: str) -> None:
+        """Count a refusal, and log advice the first time that a reason affects the site."""
+        self._stats.inc_value(f"sitespider/render/refused/{reason}")
+        if (
+            reason in _ADVICE
+            and reason not in self._logged_reasons
+            and self.is_first_party(request)
+        ):
+            self._logged_reasons.add(reason)
             message = "Pages may lack links, since a script's %s is not sent: %s."
-            logger.info(message, ask, _ADVICE[why], extra={"notice": True})
+            logger.info(message, request, _ADVICE[reason], extra={"notice": True})
 
-    def is_for_the_site(self, ask: Ask) -> bool:
-        """An app's API is often on a host beside the site's."""
+    def is_first_party(self, request: BrowserRequest) -> bool:
+        """Whether a request goes to the site or its domain, where an app's API often is."""
         site = self.frontier.policy.site
-        return site.owns(origin_of(ask.url)) or domain_of(ask.url) == domain_of(site.home)
+        return site.owns(origin_of(request.url)) or domain_of(request.url) == domain_of(site.home)
 
-    async def answer(self, ask: Ask) -> Answer:
-        """Raises FetchError. A redirect is handed to the browser, which asks for the next hop."""
-        is_trusted = self.frontier.policy.site.trusts(origin_of(ask.url))
-        headers = rules.forwarded_headers(ask, self._users_headers if is_trusted else ())
-        fetch = partial(self._fetch, ask, headers)
-        if ask.method != "GET":
-            return await fetch()
-        key = ask.url, frozenset(each for each in headers.items() if each[0] != "referer")
-        return await (self.cache.code if ask.kind in rules.CODE else self.cache.data)(key, fetch)
+    async def fetch(self, request: BrowserRequest) -> BrowserResponse:
+        """Return the response, from the cache if possible. Raises FetchError.
 
-    async def _fetch(self, ask: Ask, headers: dict[str, str]) -> Answer:
-        patience = None if self.is_for_the_site(ask) else self.frontier.policy.options.timeout / 3
-        request = Request(
-            ask.url,
-            NO_CALLBACK,
-            ask.method,
-            headers,
-            ask.body.encode(errors="replace"),
+        A redirect is not followed here: the browser requests the next hop.
+        """
+        is_trusted = self.frontier.policy.site.trusts(origin_of(request.url))
+        headers = rules.forwarded_headers(request, self._user_header_names if is_trusted else ())
+        download = partial(self._download, request, headers)
+        if request.method != "GET":
+            return await download()
+        key = request.url, frozenset(each for each in headers.items() if each[0] != "referer")
+        if request.kind in rules.CODE_KINDS:
+            return await self.cache.get_code(key, download)
+        return await self.cache.get_data(key, download)
+
+    async def _download(self, request: BrowserRequest, headers: dict[str, str]) -> BrowserResponse:
+        timeout = None if self.is_first_party(request) else self.frontier.policy.options.timeout / 3
+        scrapy_request = Request(
+            request.url,
+            callback=NO_CALLBACK,
+            method=request.method,
+            headers=headers,
+            body=request.body.encode(errors="replace"),
             meta=self._meta,
         )
         try:
-            response = await self.turns.download(request, patience)
+            response = await self.host_slots.download(scrapy_request, timeout)
         except IgnoreRequest:
             raise NotSentError("excluded", "a middleware dropped the request") from None
         self._stats.inc_value("sitespider/render/requests")
-        return self.answer_of(_whole(response))
+        return self.convert_response(_require_complete(response))
 
-    def answer_of(self, response: Response) -> Answer:
-        answer = Answer.of(response)
-        self.cookies.note_answer(answer)
-        return answer
+    def convert_response(self, response: Response) -> BrowserResponse:
+        """Convert a Scrapy response for the browser, and record the cookies that it sets."""
+        converted = BrowserResponse.from_scrapy(response)
+        self.cookies.record_response(converted)
+        return converted
 
     def _body_limit(self, status: int, media_type: str | None) -> int:
         return self.frontier.policy.options.max_size if rules.is_worth_reading(media_type) else 0
 
 
-def _whole(response: Response) -> Response:
+def _require_complete(response: Response) -> Response:
+    """Return the response, or raise FetchError if its body is incomplete."""
     if meta.TOO_LARGE in response.flags:
         raise NotSentError("truncated", "it is over max_size")
     if meta.TOO_SLOW in response.flags:

@@ -1,4 +1,4 @@
-"""Sharing each host's connections and delay between the frontier's tasks and the browser."""
+"""Shares each host's connection limit and delay between the frontier and the browser."""
 
 import asyncio
 from collections import Counter
@@ -16,28 +16,37 @@ from sitespider.integration.run import frontier_of
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError, RobotsError, retry_after
 
-_LOOK_EVERY = 0.005
-# Seconds for which a stranger that did not answer is left alone.
-_LEFT_ALONE = 60
+_POLL_INTERVAL = 0.005
+# Seconds for which a third-party host gets no requests after it fails to respond.
+_THIRD_PARTY_BACKOFF = 60
 
 
-class Turns:
-    """The browser goes first: its pages are begun already, and hold no connection meanwhile."""
+class HostSlots:
+    """Makes each subrequest wait for a free connection to its host, and for the host's delay.
+
+    Subrequests have priority over the frontier's tasks: their pages are already under way, and hold
+    no connection while they wait.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._frontier = frontier_of(crawler)
+        # How many subrequests are waiting for each host.
         self.waiting: Counter[Host] = Counter()
-        self._queues: dict[Host, asyncio.Lock] = {}
-        self._dead_until: dict[str, float] = {}
+        self._locks: dict[Host, asyncio.Lock] = {}
+        self._backoff_until: dict[str, float] = {}
 
-    async def download(self, request: Request, patience: float | None) -> Response:
-        """`patience` is for a stranger, such as a tracker, which must not hold every page up."""
+    async def download(self, request: Request, timeout: float | None) -> Response:
+        """Wait for a slot, then download the request.
+
+        `timeout` is set only for a third-party host, such as a tracker, which must not delay every
+        page. Such a host is skipped for a while after it times out.
+        """
         host = self._frontier.host(origin_of(request.url))
-        # A host that is held is one for which the writer gets this worker a share.
+        # The writer leases this worker a share of each held host's connections.
         host.held += 1
         try:
-            await self._wait_for(host)
+            await self._wait_for_slot(host)
         except BaseException:
             host.held -= 1
             raise
@@ -46,20 +55,21 @@ class Turns:
         sending = asyncio.create_task(self._send(request, host))
         sending.add_done_callback(lambda task: task.cancelled() or task.exception())
         try:
-            # If the page stops waiting, the connection is still in use.
-            return await asyncio.wait_for(asyncio.shield(sending), patience)
+            # Shielded, because the connection stays in use even if the page stops waiting.
+            return await asyncio.wait_for(asyncio.shield(sending), timeout)
         except asyncio.CancelledError:
             if sending.cancelled():  # By a second Ctrl-C, and not by the page.
                 raise DownloadCancelledError from None
             raise
         except (RobotsError, TimeoutError) as error:
-            if patience:
-                self._dead_until[host.origin] = monotonic() + _LEFT_ALONE
+            if timeout:
+                self._backoff_until[host.origin] = monotonic() + _THIRD_PARTY_BACKOFF
             if isinstance(error, TimeoutError):
                 raise FetchError("timeout", "its host does not answer") from None
             raise
 
-    def reconsider(self, host: Host) -> None:
+    def mark_ready(self, host: Host) -> None:
+        """Tell the frontier that a host may be able to start a task."""
         if self._crawler.engine.running:
             self._frontier.reconsider(host)
 
@@ -70,36 +80,40 @@ class Turns:
         finally:
             host.active -= 1
             host.held -= 1
-            self.reconsider(host)
+            self.mark_ready(host)
         if response.status in (429, 503):
             wait = retry_after(header(response, b"Retry-After"))
             host.pace.wait_until(monotonic() + (wait or 0))
-            if not host.own:  # The site is slowed down when its page is put back.
+            if not host.own:  # The site's own hosts are slowed down when the page is retried.
                 host.pace.slow_down(began, monotonic(), response.status == 429)
         return response
 
-    async def _wait_for(self, host: Host) -> None:
+    async def _wait_for_slot(self, host: Host) -> None:
         self.waiting[host] += 1
         try:
-            async with self._queues.setdefault(host, asyncio.Lock()):
+            async with self._locks.setdefault(host, asyncio.Lock()):
                 if not host.pace.slots:
-                    self.reconsider(host)
-                while (wait := self._time_to_turn(host)) > 0:
+                    self.mark_ready(host)
+                while (wait := self._seconds_until_slot(host)) > 0:
                     await asyncio.sleep(wait)
         finally:
             self.waiting[host] -= 1
             if not self.waiting[host]:
-                del self.waiting[host], self._queues[host]
-                asyncio.get_running_loop().call_soon(self.reconsider, host)
+                del self.waiting[host], self._locks[host]
+                asyncio.get_running_loop().call_soon(self.mark_ready, host)
 
-    def _time_to_turn(self, host: Host) -> float:
+    def _seconds_until_slot(self, host: Host) -> float:
+        """Return the seconds to wait for a slot: 0 or less if one is free.
+
+        Raises if the request should be given up instead.
+        """
         now = monotonic()
         wait = host.pace.ready_at - now
         if wait > limits.OUTSIDE_WAIT + (host.pace.delay if host.own else 0):
             raise NotSentError("rate-limited", "the host asks us to wait")
-        if now < self._dead_until.get(host.origin, 0):
+        if now < self._backoff_until.get(host.origin, 0):
             raise NotSentError("timeout", "its host does not answer")
         if self._frontier.failure:
             raise DownloadCancelledError
         is_free = self._frontier.has_lease(now) and host.has_connection(now)
-        return wait if is_free else max(wait, _LOOK_EVERY)
+        return wait if is_free else max(wait, _POLL_INTERVAL)

@@ -1,4 +1,4 @@
-"""The downloader middleware that puts a page's DOM in the place of its HTML."""
+"""The downloader middleware that replaces a page's HTML with its rendered DOM."""
 
 from time import monotonic
 from typing import Self
@@ -17,21 +17,21 @@ from sitespider.parse.barriers import LOGIN_PAGE, is_login_url
 from sitespider.parse.document import Document
 from sitespider.parse.mime import HTML_TYPES, media_type
 from sitespider.policy import urls
-from sitespider.render import CHROMIUM, TABS, dom
+from sitespider.render import CHROMIUM_SETTING, TABS_SETTING, dom
 from sitespider.render.browser import Browser
-from sitespider.render.fetcher import Relay
-from sitespider.render.messages import Outcome
-from sitespider.render.subrequests import Errands
+from sitespider.render.fetcher import Fetcher
+from sitespider.render.messages import RenderResult
+from sitespider.render.subrequests import Subrequests
 
-_MOST_RELOADS = 2
-# In virtual seconds. A page that stays longer is meant to be seen.
-_PROMPT = 0.75
-# They describe the shell, and would let `since` take a changed page for an unchanged one.
-_OF_THE_SHELL = (b"Content-Length", b"ETag", b"Last-Modified")
+_MAX_RELOADS = 2
+# Seconds of virtual time. A page that navigates later than this is a page, not a redirect.
+_MAX_REDIRECT_DELAY = 0.75
+# These describe the unrendered HTML, so `since` would take a changed page for an unchanged one.
+_STALE_HEADERS = (b"Content-Length", b"ETag", b"Last-Modified")
 
 
 class RenderMiddleware:
-    """Renders each HTML page of the site that answers 200. Its status and headers stay real."""
+    """Renders each of the site's HTML pages that has status 200, keeping status and headers."""
 
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
@@ -39,16 +39,17 @@ class RenderMiddleware:
         self._frontier = frontier_of(crawler)
         self._stats = crawler.stats
         self._retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
-        self._relay = Relay(crawler)
-        tabs = settings.getint(TABS)
+        self._fetcher = Fetcher(crawler)
+        tabs = settings.getint(TABS_SETTING)
         agent = self._frontier.policy.options.user_agent or settings["USER_AGENT"]
-        self._browser = Browser(settings[CHROMIUM], tabs, agent)
-        # One page in hand for each tab keeps it busy. More would only be lost in a kill.
-        self._most_pages = 2 * tabs
-        self._pages = 0
-        self._held_back: set[Host] = set()
-        self._given_up: set[str] = set()
-        self._frontier.holds_back = self._holds_back
+        self._browser = Browser(settings[CHROMIUM_SETTING], tabs, agent)
+        # One waiting page for each tab keeps the tabs busy. More would only be lost in a kill.
+        self._max_backlog = 2 * tabs
+        self._backlog = 0
+        self._paused_hosts: set[Host] = set()
+        # Subrequests that have used up a page's retries.
+        self._abandoned: set[str] = set()
+        self._frontier.holds_back = self._should_pause
         crawler.signals.connect(self._close, signals.spider_closed)
 
     @classmethod
@@ -56,7 +57,7 @@ class RenderMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        self._relay.cookies.hand_over(request)
+        self._fetcher.cookies.attach_to(request)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         task: Task | None = request.meta.get(meta.TASK)
@@ -69,106 +70,129 @@ class RenderMiddleware:
         served = Document(response.url, response.body, content_type)
         if not dom.may_run_scripts(served):
             return response
-        page, in_utf_8 = self._relay.answer_of(response), f"{kind}; charset=utf-8"
+        page, utf8_type = self._fetcher.convert_response(response), f"{kind}; charset=utf-8"
         if served.encoding == "utf-8":  # Left to guess, the browser might guess otherwise.
-            page = page.with_header("content-type", in_utf_8)
-        errands = Errands(self._relay, response.url, page)
-        outcome = await self._render(task, errands)
-        target = self._target_of(outcome, response.url)
-        if again := self._again(task, request, errands, target):
-            return again
+            page = page.with_header("content-type", utf8_type)
+        subrequests = Subrequests(self._fetcher, response.url, page)
+        result = await self._render(task, subrequests)
+        target = self._navigation_target(result, response.url)
+        if retry := self._retry_request(task, request, subrequests, target):
+            return retry
         if target and self._row_url(target) == task.claim.url:
             target = None
-        if target and _is_redirect(outcome, response.url, target):
+        if target and _is_redirect(result, response.url, target):
             request.meta[meta.SCRIPT_REDIRECT] = target
             if is_login_url(target) and not is_login_url(response.url):
                 request.meta[meta.BARRIER] = LOGIN_PAGE
             return response
-        problem = outcome.problem or errands.problem
-        if errands.doubt and not problem and dom.is_bare(response.url, outcome.html or ""):
-            problem = errands.doubt
+        problem = result.problem or subrequests.problem
+        if (
+            subrequests.possible_problem
+            and not problem
+            and dom.is_empty(response.url, result.html or "")
+        ):
+            problem = subrequests.possible_problem
         if problem:
             self._stats.inc_value("sitespider/render/unfinished")
             request.meta[meta.UNFINISHED] = problem
-        if outcome.html is None:
+        if result.html is None:
             return response
-        markup = _markup_of(outcome, response.url, target)
-        return self._rendered(response, dom.marked(markup, served), in_utf_8)
+        markup = _final_markup(result, response.url, target)
+        return self._rendered_response(response, dom.mark_inserted_links(markup, served), utf8_type)
 
-    async def _render(self, task: Task, errands: Errands) -> Outcome:
+    async def _render(self, task: Task, subrequests: Subrequests) -> RenderResult:
+        """Free the task's connection, and render its page."""
         self._frontier.fetched(task)
-        self._pages += 1
-        self._relay.turns.reconsider(task.host)
+        self._backlog += 1
+        self._fetcher.host_slots.mark_ready(task.host)
         try:
-            outcome = await self._browser.render(errands)
+            result = await self._browser.render(subrequests)
         except CrawlError as error:
             self._run.fail(error)
             self._run.stop("failed")
         finally:
-            self._pages -= 1
-            while self._held_back:
-                self._relay.turns.reconsider(self._held_back.pop())
-        if self._run.failure or self._frontier.failure or errands.were_cancelled:
+            self._backlog -= 1
+            while self._paused_hosts:
+                self._fetcher.host_slots.mark_ready(self._paused_hosts.pop())
+        if self._run.failure or self._frontier.failure or subrequests.were_cancelled:
             raise DownloadCancelledError  # The row stays pending, for the next run.
         self._stats.inc_value("sitespider/render/pages")
-        return outcome
+        return result
 
-    def _holds_back(self, host: Host) -> bool:
+    def _should_pause(self, host: Host) -> bool:
+        """Whether the frontier must not start another of the host's tasks yet.
+
+        True while the browser has a full backlog of pages, or subrequests are waiting for the host.
+        """
         has_pages = host.own or self._frontier.policy.options.scope == "any"
-        if has_pages and self._pages >= self._most_pages:
-            self._held_back.add(host)
+        if has_pages and self._backlog >= self._max_backlog:
+            self._paused_hosts.add(host)
             return True
-        return host in self._relay.turns.waiting
+        return host in self._fetcher.host_slots.waiting
 
-    def _target_of(self, outcome: Outcome, url: str) -> str | None:
-        """Where a script sent the page, if that is on the web."""
-        if outcome.left_for and (target := urls.absolute(outcome.left_for)):
-            return target + "".join(outcome.left_for.partition("#")[1:])
-        if outcome.moved_to and not dom.is_same_page(url, outcome.moved_to):
-            return urls.absolute(outcome.moved_to)
+    def _navigation_target(self, result: RenderResult, url: str) -> str | None:
+        """Return the http(s) URL to which a script sent the page, if any."""
+        if result.navigated_to and (target := urls.absolute(result.navigated_to)):
+            return target + "".join(result.navigated_to.partition("#")[1:])
+        if result.history_url and not dom.is_same_page(url, result.history_url):
+            return urls.absolute(result.history_url)
         return None
 
     def _row_url(self, target: str) -> str:
         return self._frontier.policy.row_url(target.partition("#")[0])
 
-    def _again(
-        self, task: Task, request: Request, errands: Errands, target: str | None
+    def _retry_request(
+        self, task: Task, request: Request, subrequests: Subrequests, target: str | None
     ) -> Request | None:
-        """The same page, if the site failed it in passing, or it reloads having set a cookie."""
-        if errands.trouble and errands.trouble[1] not in self._given_up:
-            trouble, failed = errands.trouble
+        """Return a request to fetch the page again, or None.
+
+        A page is fetched again if a subrequest to the site failed transiently, or if a script set a
+        cookie and reloaded the page.
+        """
+        if subrequests.retryable and subrequests.retryable.request not in self._abandoned:
+            trouble, failed = subrequests.retryable
             if task.host.failed(task, trouble, self._retries, monotonic()):
                 return request.replace(cookies={})
-            # Every page may ask for it, and they cannot all be tried over and over.
-            self._given_up.add(failed)
-        detours = request.meta.get(meta.DETOURS, 0)
+            # Every page may make this subrequest, and retrying them all would take too long.
+            self._abandoned.add(failed)
+        reloads = request.meta.get(meta.DETOURS, 0)
         is_reload = target and self._row_url(target) == task.claim.url
-        if is_reload and detours < _MOST_RELOADS and self._relay.cookies.has_any(task.claim.url):
-            return request.replace(cookies={}, meta=request.meta | {meta.DETOURS: detours + 1})
+        if is_reload and reloads < _MAX_RELOADS and self._fetcher.cookies.has_any(task.claim.url):
+            return request.replace(cookies={}, meta=request.meta | {meta.DETOURS: reloads + 1})
         return None
 
-    def _rendered(self, response: Response, body: bytes, content_type: str) -> Response:
-        most, headers = self._frontier.policy.options.max_size, response.headers.copy()
+    def _rendered_response(self, response: Response, body: bytes, content_type: str) -> Response:
+        max_size = self._frontier.policy.options.max_size
+        headers = response.headers.copy()
         headers[b"Content-Type"] = content_type
-        for name in _OF_THE_SHELL:
+        for name in _STALE_HEADERS:
             headers.pop(name, None)
-        flags = [*response.flags, *[meta.TOO_LARGE] * (len(body) > most)]
-        return HtmlResponse(response.url, response.status, headers, body[:most], flags)
+        flags = list(response.flags)
+        if len(body) > max_size:
+            flags.append(meta.TOO_LARGE)
+        return HtmlResponse(
+            response.url, status=response.status, headers=headers, body=body[:max_size], flags=flags
+        )
 
     async def _close(self) -> None:
-        self._relay.cache.close()
+        self._fetcher.cache.close()
         await self._browser.close()
 
 
-def _is_redirect(outcome: Outcome, url: str, target: str) -> bool:
+def _is_redirect(result: RenderResult, url: str, target: str) -> bool:
+    """Whether a script's navigation to `target` is recorded as a redirect."""
     # "Your download will begin shortly" is a page, and the browser stays on it.
-    is_seen = outcome.stayed > _PROMPT or bool(outcome.left_for and urls.looks_like_asset(target))
-    return not is_seen or dom.is_bare(url, outcome.html or "")
+    is_shown = result.navigation_delay > _MAX_REDIRECT_DELAY or bool(
+        result.navigated_to and urls.looks_like_asset(target)
+    )
+    return not is_shown or dom.is_empty(url, result.html or "")
 
 
-def _markup_of(outcome: Outcome, url: str, target: str | None) -> str:
-    markup, moved_to = outcome.html or "", urls.absolute(outcome.moved_to or url) or url
+def _final_markup(result: RenderResult, url: str, target: str | None) -> str:
+    """Return the rendered HTML, with any navigation or change of folder written into it."""
+    markup = result.html or ""
+    current_url = urls.absolute(result.history_url or url) or url
     if target:
-        markup = dom.with_refresh(markup, outcome.stayed, target)
-    is_elsewhere = urls.folder_of(moved_to) != urls.folder_of(url)
-    return dom.with_base(markup, moved_to) if is_elsewhere else markup
+        markup = dom.with_refresh(markup, result.navigation_delay, target)
+    has_new_folder = urls.folder_of(current_url) != urls.folder_of(url)
+    return dom.with_base(markup, current_url) if has_new_folder else markup

@@ -1,6 +1,6 @@
 // Runs before each page's own scripts.
 (() => {
-  // A hidden tab draws no frames, so what follows from a frame is put on the page's timers.
+  // A hidden tab draws no frames, so frame and idle callbacks run on timers instead.
   const later = setTimeout.bind(window);
   const nextFrame = (work) => later(work, 50);
   window.requestAnimationFrame = (work) => nextFrame(() => work(performance.now()));
@@ -8,17 +8,17 @@
     later(() => work({ didTimeout: false, timeRemaining: () => 50 }), 1);
   window.cancelAnimationFrame = window.cancelIdleCallback = clearTimeout.bind(window);
 
-  // Virtual time stands still while a script runs, so a loop that watches the clock would never
-  // end. Every thousandth look at the clock moves it on a millisecond.
-  let looks = 0;
-  const creeping = (now) => () => now() + Math.floor(++looks / 1000);
-  performance.now = creeping(performance.now.bind(performance));
-  const now = (Date.now = creeping(Date.now));
+  // Virtual time stops while a script runs, so a loop that polls the clock would never end. Every
+  // thousandth read advances the clock by a millisecond.
+  let clockReads = 0;
+  const advancing = (now) => () => now() + Math.floor(++clockReads / 1000);
+  performance.now = advancing(performance.now.bind(performance));
+  const now = (Date.now = advancing(Date.now));
   window.Date = Date.prototype.constructor = new Proxy(Date, {
     construct: (real, parts, kind) => Reflect.construct(real, parts.length ? parts : [now()], kind),
   });
 
-  // Each element that is observed is reported once.
+  // Replaces an observer with one that reports each observed element once.
   const reportOnce = (Observer, describe) =>
     class extends Observer {
       #report;
@@ -44,8 +44,8 @@
       }
     };
 
-  // As for a reader who scrolls a long way, but not for ever. A link is watched only so that its
-  // page can be prefetched.
+  // Elements within this many pixels of the top count as scrolled into view. Links never do,
+  // because pages observe a link only to prefetch its target.
   const SCROLLED = 12000;
   window.IntersectionObserver = reportOnce(IntersectionObserver, (target, box) => {
     const isIntersecting = box.top < SCROLLED && target.localName !== "a";
@@ -64,9 +64,9 @@
     return { target, contentRect: box, borderBoxSize: sizes, contentBoxSize: sizes };
   });
 
-  // These work on other threads, in real time. The marks tell tab.py to wait for them.
+  // These APIs work on other threads, in real time. The marks tell tab.py to wait for them.
   const mark = performance.mark.bind(performance);
-  const noting = (act) => (...parts) => {
+  const withMarks = (act) => (...parts) => {
     const work = act(...parts);
     const end = () => mark("sitespider-ended");
     mark("sitespider-begun");
@@ -77,7 +77,7 @@
     } else work.then(end, end);
     return work;
   };
-  const watcher = { apply: noting(Reflect.apply), construct: noting(Reflect.construct) };
+  const watcher = { apply: withMarks(Reflect.apply), construct: withMarks(Reflect.construct) };
   for (const [owner, ...names] of [
     [window, "Worker"],
     [IDBFactory.prototype, "open"],
@@ -87,7 +87,8 @@
     for (const name of owner ? names : []) owner[name] = new Proxy(owner[name], watcher);
   }
 
-  // These marks tell snapshot.js how long the page stayed. In a browser, it could leave only once.
+  // These marks tell snapshot.js when the page navigated. Only the first navigation away counts,
+  // since a real browser would then have left.
   let hasLeft = false;
   mark("sitespider-arrived");
   window.navigation?.addEventListener("navigate", ({ destination: { sameDocument, url } }) => {
@@ -96,10 +97,10 @@
     mark("sitespider-went");
   });
 
-  // One would answer for later pages, in the place of the site.
+  // A service worker would answer later pages' requests instead of the site.
   delete Navigator.prototype.serviceWorker;
 
-  // It sends UDP without asking the resolver, and a hidden tab ignores the switch that stops it.
+  // WebRTC sends UDP without using the resolver, and a hidden tab ignores the flag that stops it.
   delete window.RTCPeerConnection;
   delete window.webkitRTCPeerConnection;
 
@@ -112,7 +113,7 @@
   // The tab and its history belong to other pages too.
   window.close = history.back = history.forward = history.go = () => {};
 
-  // What a page did on leaving would be put down to the next page in its tab.
+  // Requests from unload handlers would be attributed to the next page in the tab.
   for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
     addEventListener(name, (event) => event.stopImmediatePropagation(), true);
   }

@@ -1,4 +1,4 @@
-"""Which of the browser's requests are sent, and with which headers."""
+"""Decides which of the browser's requests are sent, and with which headers."""
 
 import json
 import re
@@ -6,73 +6,88 @@ from collections.abc import Collection
 
 from sitespider.policy.admission import Policy, too_long
 from sitespider.policy.urls import origin_of
-from sitespider.render.messages import Ask
+from sitespider.render.messages import BrowserRequest
 
-CODE = frozenset({"Script", "Stylesheet"})
-_DATA = frozenset({"Fetch", "XHR", "Preflight"})
-_READING = frozenset({"GET", "HEAD", "OPTIONS"})
+# DevTools' resource types.
+CODE_KINDS = frozenset({"Script", "Stylesheet"})
+_DATA_KINDS = frozenset({"Fetch", "XHR", "Preflight"})
+_SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _UNWANTED_TYPES = ("image/", "audio/", "video/", "font/", "text/event-stream")
 
 _GRAPHQL_QUERY = re.compile(r"(\s|#[^\n]*\n)*(query\b|fragment\b|\{)")
-_GRAPHQL_CHANGE = re.compile(r"\b(mutation|subscription)\b")
-# The downloader has its own, or they ask for an answer that the browser could not be given.
+_GRAPHQL_MUTATION = re.compile(r"\b(mutation|subscription)\b")
+# The downloader sets these itself, or they invite a response that the browser cannot be given.
 _NOT_FORWARDED = re.compile(
     r"accept-(encoding|language)|connection|content-length|cookie|host|if-.*|proxy-.*|sec-ch-.*"
     r"|user-agent"
 )
 
 
-def why_refused(ask: Ask, page_url: str, policy: Policy, has_secrets: bool) -> str | None:
-    """robots.txt and the address guard have their say later, in the downloader."""
-    if not _is_needed(ask):
+def why_refused(
+    request: BrowserRequest, page_url: str, policy: Policy, has_secrets: bool
+) -> str | None:
+    """Return the reason not to send a request, or None if it may be sent.
+
+    robots.txt and the private-address guard are applied later, in the downloader.
+    """
+    if not _is_needed(request):
         return "unneeded"
-    if ask.method not in _READING and not is_graphql_query(ask):
+    if request.method not in _SAFE_METHODS and not is_graphql_query(request):
         return "method"
-    if too_long(ask.url) or policy.matches_exclude(ask.url):
+    if too_long(request.url) or policy.matches_exclude(request.url):
         return "excluded"
-    # Whatever its name, code does nothing on the site, and the app may need it to start.
-    if ask.kind not in CODE and policy.why_action(ask.url):
+    # Loading code changes nothing on the site, whatever its URL, and the app may need it.
+    if request.kind not in CODE_KINDS and policy.why_action(request.url):
         return "action"
     trusts = policy.site.trusts
-    # With `scope=any`, a stranger's script would otherwise read the site as the user.
-    if has_secrets and trusts(origin_of(ask.url)) and not trusts(origin_of(page_url)):
+    # With `scope=any`, a third party's page could otherwise read the site as the user.
+    if has_secrets and trusts(origin_of(request.url)) and not trusts(origin_of(page_url)):
         return "secrets"
     return None
 
 
-def _is_needed(ask: Ask) -> bool:
-    """Frames are not, since each is a page with a row of its own."""
-    if "prefetch" in ask.headers.get("sec-purpose", "") or "service-worker" in ask.headers:
+def _is_needed(request: BrowserRequest) -> bool:
+    """Whether a request can affect the page's links or text.
+
+    Frames are crawled as separate pages, so they are not needed.
+    """
+    if "prefetch" in request.headers.get("sec-purpose", "") or "service-worker" in request.headers:
         return False
-    accept = ask.headers.get("accept", "")
+    accept = request.headers.get("accept", "")
     if accept.startswith(_UNWANTED_TYPES):
         return False
     # A worker's script is of the kind "Other", and so is the site's icon.
-    return ask.kind in CODE or ask.kind in _DATA or ask.kind == "Other"
+    return request.kind in CODE_KINDS or request.kind in _DATA_KINDS or request.kind == "Other"
 
 
-def is_graphql_query(ask: Ask) -> bool:
-    """The one kind of POST that says of itself that it changes nothing."""
+def is_graphql_query(request: BrowserRequest) -> bool:
+    """Whether a request is a GraphQL query, the one kind of POST known to change nothing."""
     try:
-        sent = json.loads(ask.body) if ask.method == "POST" else None
+        payload = json.loads(request.body) if request.method == "POST" else None
     except (ValueError, RecursionError):
         return False
-    batch = sent if sent and isinstance(sent, list) else [sent]
+    batch = payload if payload and isinstance(payload, list) else [payload]
     queries = [each.get("query") if isinstance(each, dict) else None for each in batch]
     return all(
-        isinstance(query, str) and _GRAPHQL_QUERY.match(query) and not _GRAPHQL_CHANGE.search(query)
+        isinstance(query, str)
+        and _GRAPHQL_QUERY.match(query)
+        and not _GRAPHQL_MUTATION.search(query)
         for query in queries
     )
 
 
-def forwarded_headers(ask: Ask, users_own: Collection[str]) -> dict[str, str]:
+def forwarded_headers(
+    request: BrowserRequest, user_header_names: Collection[str]
+) -> dict[str, str]:
+    """Return the browser's headers that are sent on, leaving out any that the user has set."""
     return {
         name: value
-        for name, value in ask.headers.items()
-        if name not in users_own and not _NOT_FORWARDED.fullmatch(name)
+        for name, value in request.headers.items()
+        if name not in user_header_names and not _NOT_FORWARDED.fullmatch(name)
     }
 
 
 def is_worth_reading(media_type: str | None) -> bool:
+    """Whether a response's body is downloaded. Media, fonts and event streams are not."""
     # Scripts fetch SVG to put it in the page, and it may hold links.
     return media_type in (None, "image/svg+xml") or not str(media_type).startswith(_UNWANTED_TYPES)

@@ -1,100 +1,115 @@
-"""One page's requests: how many it may make, and which of them it went without."""
+"""Handles one page's subrequests: limits their number, and records refusals and failures."""
 
 import logging
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 from scrapy.exceptions import DownloadCancelledError
 
 from sitespider.frontier.host import TransientFailure
 from sitespider.policy import verdicts
 from sitespider.policy.urls import absolute
-from sitespider.render.fetcher import Relay
-from sitespider.render.messages import Answer, Ask
+from sitespider.render.fetcher import Fetcher
+from sitespider.render.messages import BrowserRequest, BrowserResponse
 
 logger = logging.getLogger(__name__)
 
-_MOST_REQUESTS = 2000
-# A page that polls is then given its last answer again.
-_MOST_REPEATS = 3
+_MAX_REQUESTS = 2000
+# After this many identical requests, a page that polls gets the last response again.
+_MAX_REPEATS = 3
 
 
-class Errands:
-    def __init__(self, relay: Relay, url: str, page: Answer) -> None:
-        options = relay.frontier.policy.options
+class RetryableFailure(NamedTuple):
+    """A subrequest to the site that failed transiently. `request` is its method and URL."""
+
+    failure: TransientFailure
+    request: str
+
+
+class Subrequests:
+    """One page to render, and the state of its subrequests. `page` is the page's own response."""
+
+    def __init__(self, fetcher: Fetcher, url: str, page: BrowserResponse) -> None:
+        options = fetcher.frontier.policy.options
         self.url, self.page = url, page
         self.timeout, self.max_size = options.timeout, options.max_size
-        # Why the page cannot be whole, and why it may not be.
+        # Why the page is incomplete.
         self.problem: str | None = None
-        self.doubt: str | None = None
-        # A request to the site that a later try may do better with, and which it was.
-        self.trouble: tuple[TransientFailure, str] | None = None
+        # A refusal or a third party's failure, which is a problem only if the page ends up empty.
+        self.possible_problem: str | None = None
+        self.retryable: RetryableFailure | None = None
         self.were_cancelled = False
-        self._relay = relay
-        self._times_asked: Counter[tuple[str, str, str]] = Counter()
-        self._last_answers: dict[tuple[str, str, str], Answer | None] = {}
+        self._fetcher = fetcher
+        self._request_counts: Counter[tuple[str, str, str]] = Counter()
+        self._last_responses: dict[tuple[str, str, str], BrowserResponse | None] = {}
 
     @property
     def are_queueing(self) -> bool:
-        return bool(self._relay.turns.waiting)
+        """Whether any page's subrequest is waiting for a host slot."""
+        return bool(self._fetcher.host_slots.waiting)
 
-    def note_cookies(self, header: str) -> None:
-        self._relay.cookies.note_browsers(self.url, header)
+    def record_cookies(self, header: str) -> None:
+        self._fetcher.cookies.record_browser_cookies(self.url, header)
 
-    async def run(self, ask: Ask) -> Answer | None:
-        """None if the request is refused, or fails."""
-        if (url := absolute(ask.url)) is None:
+    async def handle(self, request: BrowserRequest) -> BrowserResponse | None:
+        """Return the response to a subrequest, or None if it is refused or fails."""
+        if (url := absolute(request.url)) is None:
             return None
-        ask = replace(ask, url=url)
-        self._relay.cookies.note_browsers(url, ask.headers.get("cookie", ""))
-        if why := self._relay.why_refused(ask, self.url):
-            self._note_refusal(ask, why)
+        request = replace(request, url=url)
+        self._fetcher.cookies.record_browser_cookies(url, request.headers.get("cookie", ""))
+        if reason := self._fetcher.why_refused(request, self.url):
+            self._record_refusal(request, reason)
             return None
-        key = ask.method, url, ask.body
-        if key in self._last_answers:
-            return self._last_answers[key]
-        if self._times_asked.total() >= _MOST_REQUESTS:
-            self.problem = f"the page makes over {_MOST_REQUESTS:,} requests"
+        key = request.method, url, request.body
+        if key in self._last_responses:
+            return self._last_responses[key]
+        if self._request_counts.total() >= _MAX_REQUESTS:
+            self.problem = f"the page makes over {_MAX_REQUESTS:,} requests"
             return None
-        self._times_asked[key] += 1
-        answer = await self._answer(ask)
-        if self._times_asked[key] >= _MOST_REPEATS:
-            self._last_answers[key] = answer
-        return answer
+        self._request_counts[key] += 1
+        response = await self._fetch(request)
+        if self._request_counts[key] >= _MAX_REPEATS:
+            self._last_responses[key] = response
+        return response
 
-    async def _answer(self, ask: Ask) -> Answer | None:
+    async def _fetch(self, request: BrowserRequest) -> BrowserResponse | None:
         try:
-            answer = await self._relay.answer(ask)
+            response = await self._fetcher.fetch(request)
         except DownloadCancelledError:
             self.were_cancelled = True
         except verdicts.FetchError as error:
             if verdicts.result_of(error.reason) == "skipped":
-                self._note_refusal(ask, error.reason)
+                self._record_refusal(request, error.reason)
             else:
-                may_pass = error.may_pass and error.reason != "timeout"
-                self._note_failure(
-                    ask, str(error), TransientFailure(error.reason) if may_pass else None
-                )
-        except Exception as error:  # From a user's middleware, say. The page must not wait for it.
-            logger.error("Error downloading %s", ask.url, exc_info=error)
-            self._note_failure(ask, repr(error), None)
+                is_transient = error.may_pass and error.reason != "timeout"
+                failure = TransientFailure(error.reason) if is_transient else None
+                self._record_failure(request, str(error), failure)
+        except Exception as error:  # From a user's middleware, say. The page must not hang.
+            logger.error("Error downloading %s", request.url, exc_info=error)
+            self._record_failure(request, repr(error), None)
         else:
-            if verdicts.is_passing_trouble(status := answer.status):
-                trouble = TransientFailure(
+            if verdicts.is_passing_trouble(status := response.status):
+                failure = TransientFailure(
                     "rate-limited" if status == 429 else "http-error", status
                 )
-                self._note_failure(ask, str(trouble), trouble)
-            return answer
+                self._record_failure(request, str(failure), failure)
+            return response
         return None
 
-    def _note_refusal(self, ask: Ask, why: str) -> None:
-        self._relay.note_refusal(ask, why)
-        if why != "unneeded":
-            self.doubt = self.doubt or f"its {ask} was not sent ({why})"
+    def _record_refusal(self, request: BrowserRequest, reason: str) -> None:
+        self._fetcher.record_refusal(request, reason)
+        if reason != "unneeded":
+            self.possible_problem = (
+                self.possible_problem or f"its {request} was not sent ({reason})"
+            )
 
-    def _note_failure(self, ask: Ask, detail: str, trouble: TransientFailure | None) -> None:
-        note = f"its {ask} failed: {detail}"
-        if not self._relay.is_for_the_site(ask):
-            self.doubt = self.doubt or note
-        elif self.trouble is None:
-            self.problem, self.trouble = note, (trouble, str(ask)) if trouble else None
+    def _record_failure(
+        self, request: BrowserRequest, detail: str, failure: TransientFailure | None
+    ) -> None:
+        note = f"its {request} failed: {detail}"
+        if not self._fetcher.is_first_party(request):
+            self.possible_problem = self.possible_problem or note
+        elif self.retryable is None:
+            self.problem = note
+            self.retryable = RetryableFailure(failure, str(request)) if failure else None

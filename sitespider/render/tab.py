@@ -1,7 +1,7 @@
-"""One tab: loading a page in it, and knowing when the page has settled.
+"""Loads a page in one tab, and detects when the page has settled.
 
-There is no waiting for a quiet spell. The page runs on virtual time, which stands still while a
-request is open and otherwise leaps to the next timer.
+The page runs on virtual time, which stops while a request is open and otherwise jumps to the next
+timer. So no real time is spent waiting for the network to go idle.
 """
 
 import asyncio
@@ -12,48 +12,51 @@ from importlib.resources import files
 from typing import Any, Self
 
 from sitespider.render.devtools import Message, TabLostError, Target
-from sitespider.render.messages import Answer, Ask, Outcome
-from sitespider.render.subrequests import Errands
+from sitespider.render.messages import BrowserRequest, BrowserResponse, RenderResult
+from sitespider.render.subrequests import Subrequests
 
 _PREPARE = files(__package__).joinpath("prepare.js").read_text()
 _SNAPSHOT = files(__package__).joinpath("snapshot.js").read_text()
+# Counts the page's elements, and the off-thread jobs begun and ended (see prepare.js).
 _PROGRESS = """[
     document.getElementsByTagName("*").length,
     ...["begun", "ended"].map((name) => performance.getEntriesByName(`sitespider-${name}`).length),
 ]"""
-_WINDOW = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-# The browser itself then refuses forms, dialogs, pop-ups, downloads and other programs' URLs.
+_VIEWPORT = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+# With this header, the browser blocks forms, dialogs, pop-ups, downloads and external protocols.
 _SANDBOX = ("content-security-policy", "sandbox allow-scripts allow-same-origin")
-_BY_SCRIPT = frozenset({"scriptInitiated", "anchorClick", "reload"})
+_SCRIPT_NAVIGATION_REASONS = frozenset({"scriptInitiated", "anchorClick", "reload"})
 
-# In milliseconds of virtual time.
-_FIRST_SPELL = 5000
-_LATER_SPELL = 500
-_MOST_SPELLS = 8
+# Budgets are in milliseconds of virtual time. More are granted while the page keeps changing.
+_FIRST_BUDGET = 5000
+_EXTRA_BUDGET = 500
+_MAX_EXTRA_BUDGETS = 8
 # In real seconds.
 _OFF_THREAD_WAIT = 0.25
-_LAST_LOOK = 2
-_TICK = 0.2
-# A page may take this many timeouts in all, if the rest is spent queueing for a host.
-_MOST_TIMEOUTS = 10
+_SNAPSHOT_TIMEOUT = 2
+_POLL_INTERVAL = 0.2
+# Time spent waiting for a host slot counts this many times less towards the page's timeout.
+_QUEUEING_DISCOUNT = 10
 
 
 class Tab:
+    """A browser tab that renders one page at a time and intercepts the page's requests."""
+
     def __init__(self, target: Target) -> None:
-        self.pages = 0
+        self.pages_loaded = 0
         self.close = target.close
         self._send, self._lost = target.send, target.lost
-        self._frame = target.id  # A tab's main frame has its id.
-        self._errands: Errands | None = None
-        self._outcome = Outcome()
+        self._frame_id = target.id  # A tab's main frame has its id.
+        self._subrequests: Subrequests | None = None
+        self._result = RenderResult()
         self._loaded_url: str | None = None
-        self._world: int | None = None
-        self._relaying: set[asyncio.Task[None]] = set()
-        self._spell_over = asyncio.Event()
+        self._context_id: int | None = None
+        self._open_requests: set[asyncio.Task[None]] = set()
+        self._budget_expired = asyncio.Event()
         target.listeners |= {
             "Fetch.requestPaused": self._on_request,
-            "Page.frameRequestedNavigation": self._on_leaving,
-            "Emulation.virtualTimeBudgetExpired": lambda _: self._spell_over.set(),
+            "Page.frameRequestedNavigation": self._on_navigation,
+            "Emulation.virtualTimeBudgetExpired": lambda _: self._budget_expired.set(),
         }
 
     @classmethod
@@ -61,35 +64,42 @@ class Tab:
         for domain in ("Inspector", "Page", "Fetch"):
             await target.send(f"{domain}.enable")
         await target.send("Page.addScriptToEvaluateOnNewDocument", source=_PREPARE)
-        await target.send("Emulation.setDeviceMetricsOverride", **_WINDOW)
+        await target.send("Emulation.setDeviceMetricsOverride", **_VIEWPORT)
         await target.send("Emulation.setVirtualTimePolicy", policy="pause")
         return cls(target)
 
-    async def load(self, errands: Errands) -> Outcome:
-        self.pages += 1
-        self._errands, self._loaded_url, self._world = errands, None, None
-        outcome = self._outcome = Outcome()
+    async def load(self, subrequests: Subrequests) -> RenderResult:
+        """Render a page, keeping what can be read if it times out. Raises TabLostError."""
+        self.pages_loaded += 1
+        self._subrequests, self._loaded_url, self._context_id = subrequests, None, None
+        result = self._result = RenderResult()
         try:
-            if not await self._within(errands.timeout, self._settle_and_read(errands)):
-                outcome.problem = "the page did not settle within the timeout"
-                await self._within(_LAST_LOOK, self._read_unsettled(errands))
+            if not await self._run_with_timeout(
+                subrequests.timeout, self._load_and_snapshot(subrequests)
+            ):
+                result.problem = "the page did not settle within the timeout"
+                await self._run_with_timeout(
+                    _SNAPSHOT_TIMEOUT, self._snapshot_after_timeout(subrequests)
+                )
         finally:
-            self._errands = None
-            for task in self._relaying:
+            self._subrequests = None
+            for task in self._open_requests:
                 task.cancel()
-        return outcome
+        return result
 
-    async def _within(self, timeout: float, work: Coroutine[None, None, None]) -> bool:
-        """Whether the work ended in time. Time spent queueing for a host is not the page's."""
+    async def _run_with_timeout(self, timeout: float, work: Coroutine[None, None, None]) -> bool:
+        """Run `work`, and return whether it finished within the timeout."""
         working, lost = asyncio.create_task(work), asyncio.create_task(self._lost.wait())
-        left, tick = timeout, min(_TICK, timeout)
+        remaining, tick = timeout, min(_POLL_INTERVAL, timeout)
         try:
-            while left > 0:
+            while remaining > 0:
                 await asyncio.wait((working, lost), timeout=tick, return_when="FIRST_COMPLETED")
                 if lost.done() or working.done():
                     break
-                is_queueing = self._relaying and self._errands and self._errands.are_queueing
-                left -= tick / _MOST_TIMEOUTS if is_queueing else tick
+                is_queueing = (
+                    self._open_requests and self._subrequests and self._subrequests.are_queueing
+                )
+                remaining -= tick / _QUEUEING_DISCOUNT if is_queueing else tick
             if working.done():
                 working.result()
             elif lost.done():
@@ -99,106 +109,119 @@ class Tab:
             working.cancel()
             lost.cancel()
 
-    async def _settle_and_read(self, errands: Errands) -> None:
-        if error := (await self._send("Page.navigate", url=errands.url)).get("errorText"):
-            self._outcome.problem = f"the browser would not load the page ({error})"
+    async def _load_and_snapshot(self, subrequests: Subrequests) -> None:
+        if error := (await self._send("Page.navigate", url=subrequests.url)).get("errorText"):
+            self._result.problem = f"the browser would not load the page ({error})"
             return
-        await self._let_time_pass(_FIRST_SPELL)
+        await self._run_virtual_time(_FIRST_BUDGET)
         progress = await self._evaluate(_PROGRESS)
-        for _ in range(_MOST_SPELLS):
-            if self._outcome.left_for:
+        for _ in range(_MAX_EXTRA_BUDGETS):
+            if self._result.navigated_to:
                 break
-            _, begun_off_thread, ended = before = progress
-            if begun_off_thread:
+            before = progress
+            _, jobs_begun, jobs_ended = progress
+            if jobs_begun:
                 await asyncio.sleep(_OFF_THREAD_WAIT)
-            if ended < begun_off_thread and self._relaying:
-                await asyncio.wait(self._relaying)  # A worker's requests do not stop the clock.
-            await self._let_time_pass(_LATER_SPELL)
+            if jobs_ended < jobs_begun and self._open_requests:
+                await asyncio.wait(
+                    self._open_requests
+                )  # A worker's requests do not stop the clock.
+            await self._run_virtual_time(_EXTRA_BUDGET)
             progress = await self._evaluate(_PROGRESS)
-            if progress == before and ended >= begun_off_thread:
+            if progress == before and jobs_ended >= jobs_begun:
                 break
-        await self._read(errands)
+        await self._take_snapshot(subrequests)
 
-    async def _read_unsettled(self, errands: Errands) -> None:
-        """A request that never ends has held the page's timers back. Let them run."""
-        await self._let_time_pass(_FIRST_SPELL, "advance")
-        await self._read(errands)
+    async def _snapshot_after_timeout(self, subrequests: Subrequests) -> None:
+        """Run the timers that an unfinished request has blocked, then take a snapshot."""
+        await self._run_virtual_time(_FIRST_BUDGET, "advance")
+        await self._take_snapshot(subrequests)
 
-    async def _let_time_pass(
-        self, render_sql: int, policy: str = "pauseIfNetworkFetchesPending"
+    async def _run_virtual_time(
+        self, budget: int, policy: str = "pauseIfNetworkFetchesPending"
     ) -> None:
-        self._spell_over.clear()
+        """Let the page run for `budget` milliseconds of virtual time."""
+        self._budget_expired.clear()
         await self._send(
             "Emulation.setVirtualTimePolicy",
             policy=policy,
-            budget=render_sql,
-            # Or a page that is never idle would stop the clock.
+            budget=budget,
+            # Otherwise a page that is never idle would stop the clock.
             maxVirtualTimeTaskStarvationCount=5000,
         )
-        await self._spell_over.wait()
+        await self._budget_expired.wait()
 
-    async def _read(self, errands: Errands) -> None:
-        found = await self._evaluate(f"({_SNAPSHOT})({errands.max_size})")
-        if not found["url"].startswith("http"):
-            return  # It has left for a blank page, say, which takes no request.
-        self._outcome.html, self._outcome.stayed = found["html"], found["stayed"]
-        errands.note_cookies(found["cookies"])
-        if found["url"].partition("#")[0] != self._loaded_url:
-            self._outcome.moved_to = found["url"]
+    async def _take_snapshot(self, subrequests: Subrequests) -> None:
+        snapshot = await self._evaluate(f"({_SNAPSHOT})({subrequests.max_size})")
+        if not snapshot["url"].startswith("http"):
+            return  # The page went to a URL such as about:blank, which needs no request.
+        self._result.html, self._result.navigation_delay = snapshot["html"], snapshot["delay"]
+        subrequests.record_cookies(snapshot["cookies"])
+        if snapshot["url"].partition("#")[0] != self._loaded_url:
+            self._result.history_url = snapshot["url"]
 
     async def _evaluate(self, expression: str) -> Any:
-        if self._world is None:
-            made = await self._send("Page.createIsolatedWorld", frameId=self._frame)
-            self._world = made["executionContextId"]
+        """Evaluate JavaScript in an isolated world, which the page's scripts cannot alter."""
+        if self._context_id is None:
+            created = await self._send("Page.createIsolatedWorld", frameId=self._frame_id)
+            self._context_id = created["executionContextId"]
         reply = await self._send(
             "Runtime.evaluate",
             expression=expression,
-            contextId=self._world,
+            contextId=self._context_id,
             returnByValue=True,
         )
         if "exceptionDetails" in reply:
             raise TabLostError
         return reply["result"]["value"]
 
-    def _on_leaving(self, event: Message) -> None:
-        is_ours = event["frameId"] == self._frame and event["disposition"] == "currentTab"
-        if is_ours and event["reason"] in _BY_SCRIPT and self._loaded_url:
-            url, mark, _ = event["url"].partition("#")
-            if not (mark and url == self._loaded_url and event["reason"] != "reload"):
-                self._outcome.left_for = event["url"]
+    def _on_navigation(self, event: Message) -> None:
+        """Record a script's attempt to navigate the main frame, unless only to a fragment."""
+        is_main_frame = event["frameId"] == self._frame_id and event["disposition"] == "currentTab"
+        if is_main_frame and event["reason"] in _SCRIPT_NAVIGATION_REASONS and self._loaded_url:
+            url, has_fragment, _ = event["url"].partition("#")
+            is_same_document = has_fragment and url == self._loaded_url
+            if not is_same_document or event["reason"] == "reload":
+                self._result.navigated_to = event["url"]
 
     def _on_request(self, event: Message) -> None:
-        task = asyncio.create_task(self._relay(event))
-        self._relaying.add(task)
-        task.add_done_callback(self._relaying.discard)
+        task = asyncio.create_task(self._handle_request(event))
+        self._open_requests.add(task)
+        task.add_done_callback(self._open_requests.discard)
 
-    async def _relay(self, event: Message) -> None:
-        request, errands, answer = event["request"], self._errands, None
-        headers = {name.lower(): value for name, value in request["headers"].items()}
-        kind, body = event["resourceType"], request.get("postData", "")
-        ask = Ask(request["url"], kind, request["method"], headers, body)
-        is_main = kind == "Document" and event["frameId"] == self._frame
-        if errands and is_main and self._loaded_url is None:
-            self._loaded_url, page = ask.url, errands.page
-            answer = Answer(200, [*page.headers, _SANDBOX], page.body)
-        elif errands:
-            answer = await errands.run(ask)
-        with suppress(TabLostError):  # The page may have stopped waiting for it.
-            if answer:
+    async def _handle_request(self, event: Message) -> None:
+        """Answer an intercepted request with the page itself, a fetched response or a failure."""
+        paused, kind = event["request"], event["resourceType"]
+        request = BrowserRequest(
+            url=paused["url"],
+            kind=kind,
+            method=paused["method"],
+            headers={name.lower(): value for name, value in paused["headers"].items()},
+            body=paused.get("postData", ""),
+        )
+        subrequests, response = self._subrequests, None
+        is_main = kind == "Document" and event["frameId"] == self._frame_id
+        if subrequests and is_main and self._loaded_url is None:
+            self._loaded_url, page = request.url, subrequests.page
+            response = BrowserResponse(200, [*page.headers, _SANDBOX], page.body)
+        elif subrequests:
+            response = await subrequests.handle(request)
+        with suppress(TabLostError):  # The page may have cancelled the request.
+            if response:
                 with suppress(TabLostError):  # Chromium refuses some statuses and headers.
-                    await self._fulfil(event["requestId"], answer)
+                    await self._fulfil(event["requestId"], response)
                     return
-            # Any other reason would put an error page in the place of one that tries to leave.
+            # Unless a navigation is "Aborted", an error page replaces the current one.
             reason = "Aborted" if kind == "Document" else "Failed"
             await self._send("Fetch.failRequest", requestId=event["requestId"], errorReason=reason)
 
-    async def _fulfil(self, request_id: str, answer: Answer) -> None:
-        head = "\0".join(f"{name}: {value}" for name, value in answer.headers).encode("latin-1")
+    async def _fulfil(self, request_id: str, response: BrowserResponse) -> None:
+        head = "\0".join(f"{name}: {value}" for name, value in response.headers).encode("latin-1")
         await self._send(
             "Fetch.fulfillRequest",
             requestId=request_id,
-            responseCode=answer.status,
-            responsePhrase="-",  # Without one, a status that Chromium does not know is refused.
+            responseCode=response.status,
+            responsePhrase="-",  # Chromium refuses an unknown status that has no phrase.
             binaryResponseHeaders=base64.b64encode(head).decode(),
-            body=base64.b64encode(answer.body).decode(),
+            body=base64.b64encode(response.body).decode(),
         )

@@ -16,7 +16,7 @@ from sitespider.policy.admission import Policy
 from sitespider.policy.scope import Site
 from sitespider.render import dom, rules
 from sitespider.render.cache import Cache
-from sitespider.render.messages import Answer, Ask
+from sitespider.render.messages import BrowserRequest, BrowserResponse
 
 URL = "https://site.test/a/"
 hrefs = st.lists(st.text('ab/?#&"<é ', max_size=5), max_size=6)
@@ -38,7 +38,7 @@ def test_marking_changes_only_the_rel_of_links_to_new_urls(served, added):
         link if link.url in known else link._replace(rel="next script-inserted")
         for link in read_page(document_of(markup.encode())).links()
     ]
-    assert read_page(document_of(dom.marked(markup, before))).links() == expected
+    assert read_page(document_of(dom.mark_inserted_links(markup, before))).links() == expected
 
 
 @given(st.lists(st.integers(0, 5), max_size=30))
@@ -51,7 +51,7 @@ def test_the_cache_keeps_the_scripts_used_last(keys):
 
             async def fetch(key=key):
                 fetched.append(key)
-                return Answer(200, [], bytes([key]) * 100_000)
+                return BrowserResponse(200, [], bytes([key]) * 100_000)
 
             answers = await asyncio.gather(cache.code(key, fetch), cache.code(key, fetch))
             assert [answer.body[0] for answer in answers] == [key, key]
@@ -78,7 +78,10 @@ def test_the_cache_keeps_the_scripts_used_last(keys):
     ],
 )
 def test_a_post_is_sent_only_if_it_is_a_graphql_query(sent, is_query):
-    assert rules.is_graphql_query(Ask(URL, "Fetch", "POST", body=json.dumps(sent))) is is_query
+    assert (
+        rules.is_graphql_query(BrowserRequest(URL, "Fetch", "POST", body=json.dumps(sent)))
+        is is_query
+    )
 
 
 @pytest.mark.parametrize(
@@ -86,12 +89,15 @@ def test_a_post_is_sent_only_if_it_is_a_graphql_query(sent, is_query):
 )
 def test_code_is_never_taken_for_a_log_out_link(kind, why):
     policy = Policy(replace(DEFAULTS, exclude=("/ads",)), Site(URL), has_session=True)
-    assert rules.why_refused(Ask(f"{URL}logout", kind), URL, policy, True) == why
-    assert rules.why_refused(Ask(f"{URL}ads", kind), URL, policy, True) == "excluded"
+    assert rules.why_refused(BrowserRequest(f"{URL}logout", kind), URL, policy, True) == why
+    assert rules.why_refused(BrowserRequest(f"{URL}ads", kind), URL, policy, True) == "excluded"
 
 
 def test_another_sites_page_cannot_use_the_secrets():
-    policy, ask = Policy(DEFAULTS, Site(URL, scope="any")), Ask(f"{URL}account", "Fetch")
-    assert rules.why_refused(ask, "https://other.test/", policy, has_secrets=True) == "secrets"
-    assert rules.why_refused(ask, "https://other.test/", policy, has_secrets=False) is None
-    assert rules.why_refused(ask, URL, policy, has_secrets=True) is None
+    policy, request = (
+        Policy(DEFAULTS, Site(URL, scope="any")),
+        BrowserRequest(f"{URL}account", "Fetch"),
+    )
+    assert rules.why_refused(request, "https://other.test/", policy, has_secrets=True) == "secrets"
+    assert rules.why_refused(request, "https://other.test/", policy, has_secrets=False) is None
+    assert rules.why_refused(request, URL, policy, has_secrets=True) is None
