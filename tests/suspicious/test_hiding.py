@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitespider.reports.suspicious.signals import FAIR, HINT, STRONG, WEAK
+from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, WEAK
 from tests.suspicious.test_pure import LINK, URL, weight_of
 
 OFF = 'style="position:absolute;left:-9999px"'
@@ -72,7 +72,7 @@ def test_a_white_link_is_hidden_only_if_its_background_is_known(css, weight):
     [
         (f'{SHEET}<ul style="font-size:0"><li>{LINK}', HINT),
         (f'{SHEET}<p class=row style="font-size:0">{LINK}', HINT),
-        (f'{SHEET}<p style="font-size:0">{LINK}', FAIR),
+        (f'{SHEET}<p style="font-size:0">{LINK}', MODERATE),
         (f'{SHEET}<p class=row style="font-size:1px">{LINK}', STRONG),
         (f'<style>a{{color:inherit}}</style><p style="color:#fff">{LINK}', STRONG),
         (f"<style>:not(.a, .b, .c){{display:none}}</style><p class=b>{LINK}", None),
@@ -80,7 +80,7 @@ def test_a_white_link_is_hidden_only_if_its_background_is_known(css, weight):
         (f'<div class="site has-main-navigation"><div {OFF}>{LINK}', STRONG),
         (f"<li class=has-dropdown><div {OFF}>{LINK}", HINT),
         (f"<div class=category-menu><div {OFF}>{LINK}", HINT),
-        (f"<div lang=en><div><div hidden>{LINK}", FAIR),
+        (f"<div lang=en><div><div hidden>{LINK}", MODERATE),
         (f"<div lang=en {OFF}>{LINK}", STRONG),
         (f"<div lang=cy hidden>{LINK}", HINT),
         (f"<a rel=me {OFF} href={URL}>text</a>", STRONG),
@@ -90,7 +90,7 @@ def test_a_white_link_is_hidden_only_if_its_background_is_known(css, weight):
         (f"<div><template shadowrootmode=open><div {OFF}>{LINK}</div></template>", STRONG),
         (f"<div><template shadowrootmode=open><style>a{{color:#fff}}</style>{LINK}", HINT),
         (f"<base href={URL}><div {OFF}><a href=x>text</a>", STRONG),
-        ("<a href=https://demo:demo@out.example/>text</a>", FAIR),
+        ("<a href=https://demo:demo@out.example/>text</a>", MODERATE),
         ("<a href=https://demo:demo@203.0.113.9/>text</a>", WEAK),
     ],
 )

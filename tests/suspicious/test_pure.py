@@ -6,44 +6,44 @@ from hypothesis import strategies as st
 
 from sitespider.parse.document import Document
 from sitespider.policy.urls import absolute
-from sitespider.reports.suspicious.deception import signs_in_text
+from sitespider.reports.suspicious.blocklists import Blocklist
+from sitespider.reports.suspicious.deception import text_signals
 from sitespider.reports.suspicious.domains import owner_of
-from sitespider.reports.suspicious.lists import Blocklist
-from sitespider.reports.suspicious.lookalikes import Lookalikes, is_one_slip
+from sitespider.reports.suspicious.lookalikes import Lookalikes, is_one_edit_apart
 from sitespider.reports.suspicious.placement import read_placements
 from sitespider.reports.suspicious.signals import (
-    DAMNING,
-    FAIR,
+    CRITICAL,
     HINT,
+    MODERATE,
     STRONG,
     WEAK,
-    Sign,
+    Signal,
     level_of,
     score_of,
 )
-from sitespider.reports.suspicious.vocabulary import wording_of
+from sitespider.reports.suspicious.spam_terms import find_spam
 
 URL = "https://out.example/"
 LINK = f'<a href="{URL}">text</a>'
-SORTS = st.sampled_from(["hidden", "stray", "text", "host", "words", "company", "change"])
+CATEGORIES = st.sampled_from(["hidden", "stray", "text", "host", "words", "company", "change"])
 
 
-def signs(weights):
-    return st.lists(st.builds(Sign, SORTS, st.sampled_from(weights), st.just("")))
+def signals(weights):
+    return st.lists(st.builds(Signal, CATEGORIES, st.sampled_from(weights), st.just("")))
 
 
 def weight_of(source):
     document = Document("https://site.example/", source.encode(), "text/html; charset=utf-8")
     placed = read_placements(document, lambda url: True, lambda link: False)
-    return max((sign.weight for each in placed.values() for sign in each), default=None)
+    return max((signal.weight for each in placed.values() for signal in each), default=None)
 
 
-@given(signs([HINT, WEAK]), signs([FAIR]))
+@given(signals([HINT, WEAK]), signals([MODERATE]))
 def test_weak_signs_never_make_a_high_finding(weak, fair):
     assert level_of(score_of(weak + fair[:1])) != "high"
 
 
-@given(signs(range(DAMNING + 1)), signs(range(DAMNING + 1)))
+@given(signals(range(CRITICAL + 1)), signals(range(CRITICAL + 1)))
 def test_another_sign_never_lowers_the_score(some, more):
     assert score_of(some + more) >= score_of(some)
 
@@ -53,18 +53,18 @@ def test_one_slip_is_one_edit(one, other):
     splits = [(one[:n], one[n:]) for n in range(len(one) + 1)]
     edits = {a + x + b[cut:] for a, b in splits for x in ("", *"abc") for cut in (0, 1)}
     edits |= {a + b[1::-1] + b[2:] for a, b in splits}
-    assert is_one_slip(one, other) == (other in edits - {one})
+    assert is_one_edit_apart(one, other) == (other in edits - {one})
 
 
 @pytest.mark.parametrize(
     ("host", "weight"),
     [
-        ("аррӏе.com", DAMNING),
-        ("hіllgarden.org", DAMNING),
+        ("аррӏе.com", CRITICAL),
+        ("hіllgarden.org", CRITICAL),
         ("rosеs.example", STRONG),
-        ("сосо.com", FAIR),
+        ("сосо.com", MODERATE),
         ("paypa1.com", STRONG),
-        ("hillgardem.org", FAIR),
+        ("hillgardem.org", MODERATE),
         ("hill-garden.org", WEAK),
         ("hillgärden.org", WEAK),
         ("hillgarden.de", 0),
@@ -76,15 +76,15 @@ def test_one_slip_is_one_edit(one, other):
 )
 def test_look_alike_hosts(host, weight):
     owner = owner_of(absolute(f"https://{host}/"))
-    assert score_of(Lookalikes(["hillgarden.org"]).signs(owner, False)) == weight
+    assert score_of(Lookalikes(["hillgarden.org"]).signals(owner, False)) == weight
 
 
 @pytest.mark.parametrize(
     ("text", "url", "weight"),
     [
         ("paypal.com", "https://out.example/paypal.com/login", STRONG),
-        ("Log in at https://mybank.co.uk/", "https://out.example/", FAIR),
-        ("mybank.de", "https://out.example/", FAIR),
+        ("Log in at https://mybank.co.uk/", "https://out.example/", MODERATE),
+        ("mybank.de", "https://out.example/", MODERATE),
         ("mybank.de", "https://mybank.com/", WEAK),
         ("WWW.MYBANK.DE", "https://login.mybank.de/", 0),
         ("paypal.com", "https://out.example/?to=https%3A%2F%2Fwww.paypal.com", WEAK),
@@ -100,23 +100,23 @@ def test_look_alike_hosts(host, weight):
     ],
 )
 def test_text_that_shows_another_address(text, url, weight):
-    assert score_of(signs_in_text(text, url, owner_of(url), owner_of(URL))) == weight
+    assert score_of(text_signals(text, url, owner_of(url), owner_of(URL))) == weight
 
 
 @pytest.mark.parametrize(
     ("css", "attributes", "weight"),
     [
-        (".x{display:none}", "", FAIR),
+        (".x{display:none}", "", MODERATE),
         (".x{display:none} .x{display:block}", "", None),
-        ("#y{display:none} .x{display:block}", "", FAIR),
+        ("#y{display:none} .x{display:block}", "", MODERATE),
         (".x{display:none}", 'style="display:block"', None),
-        (".x{display:none!important}", 'style="display:block"', FAIR),
+        (".x{display:none!important}", 'style="display:block"', MODERATE),
         ("aside .x{display:none}", "", None),
-        ("body > div.x{DISPLAY:/* */NONE}", "", FAIR),
+        ("body > div.x{DISPLAY:/* */NONE}", "", MODERATE),
         (".x::before{display:none}", "", None),
         (".x{display:none} .x.open{display:block}", "", HINT),
         (".x{display:none} @media (min-width:600px){.x{display:block}}", "", HINT),
-        ("div:hover{opacity:.8}", 'style="opacity:0"', FAIR),
+        ("div:hover{opacity:.8}", 'style="opacity:0"', MODERATE),
         ("body{display:none}", "", None),
         ("", 'style="left:-9999px"', None),
         ("", 'style="height:0"', None),
@@ -126,10 +126,10 @@ def test_text_that_shows_another_address(text, url, weight):
         (".x{display:none}</style><style>.x{display:block}", "", None),
         ("", 'style="transform:translate(0, -80em)"', STRONG),
         ("", 'style="transform:translateX(-100%)"', None),
-        ("", 'style="filter:opacity(0)"', FAIR),
+        ("", 'style="filter:opacity(0)"', MODERATE),
         ("", 'style="filter:opacity(0.8)"', None),
-        ("", 'style="clip-path:circle(0)"', FAIR),
-        ("a{cursor:text;text-decoration:none}", "", FAIR),
+        ("", 'style="clip-path:circle(0)"', MODERATE),
+        ("a{cursor:text;text-decoration:none}", "", MODERATE),
         ("a{text-decoration:none}", "", None),
     ],
 )
@@ -143,11 +143,11 @@ def test_the_cascade(css, attributes, weight):
     ("script", "weight"),
     [
         ("""document.write('<sty'+'le>.x{margin-left:-900px}<\\/style>');""", STRONG),
-        ("""<!--\ndocument.writeln("<p>", "<b style='display:none'>")\n//-->""", FAIR),
+        ("""<!--\ndocument.writeln("<p>", "<b style='display:none'>")\n//-->""", MODERATE),
         ("""if (old) document.write('<style>.x{display:none}</style>')""", None),
-        ("""document.querySelector('.x').style.display = 'n' + "one";""", FAIR),
+        ("""document.querySelector('.x').style.display = 'n' + "one";""", MODERATE),
         ("""document.getElementById('y').style.display = ''""", None),
-        ("""$('#y').hide()""", FAIR),
+        ("""$('#y').hide()""", MODERATE),
         ("""jQuery(".x").css("font-size", "0")""", STRONG),
         ("""$('#y').hide(); $('h1').click(() => $('#y').show())""", None),
     ],
@@ -158,7 +158,7 @@ def test_what_a_plain_script_hides(script, weight):
 
 @pytest.mark.parametrize("text", ["V.I.A.G.R.A", "get c i a l i s", "v1agra"])
 def test_a_spam_word_in_disguise(text):
-    assert [term.topic for term in wording_of(text).terms] == ["pills"]
+    assert [term.topic for term in find_spam(text).terms] == ["pills"]
 
 
 PIECES = r"""<div>|</div>|<p style="|">|<style>|</style>|</html>|<html>|<!--|{|}|(|)|;|:|,|.|#
@@ -171,7 +171,7 @@ PIECES = r"""<div>|</div>|<p style="|">|<style>|</style>|</html>|<html>|<!--|{|}
 
 @given(st.lists(st.sampled_from([*PIECES.split("|"), LINK]), max_size=40))
 def test_no_markup_is_too_odd(pieces):
-    assert weight_of("".join(pieces) + LINK) in (None, HINT, WEAK, FAIR, STRONG)
+    assert weight_of("".join(pieces) + LINK) in (None, HINT, WEAK, MODERATE, STRONG)
 
 
 def test_markup_that_nests_without_end():

@@ -1,6 +1,17 @@
-"""Links that look planted or hijacked. docs/suspicious.md lists the signs and their weights.
+"""The report of outbound links that look planted or hijacked.
 
-Every command imports this module, so it imports the rest only when a question is asked.
+`targets` lists the outbound URLs. `scoring` collects the *signals* against each one and adds up
+their weights (docs/suspicious.md lists them, as "signs"). `table` stores the findings. The signals
+come from:
+
+    placement               a link's markup, with hidden_links and outside_html
+    deception, lookalikes   its text and its host
+    landing                 the page that it leads to, now and in the previous crawl
+    topics                  spam terms that do not fit the site
+    blocklists              the user's own lists
+
+`prescreen` is a quick subset for a crawl's summary, and `cloaking` serves `check --cloaking`. Every
+command imports this module, so the rest is imported only when the report is run.
 """
 
 from collections.abc import Sequence
@@ -17,6 +28,8 @@ _TABLE = "index_suspicious"
 
 @dataclass(frozen=True)
 class _Findings(Index):
+    """The table of findings, which imports the scoring code only when it is used."""
+
     blocklists: Sequence[str]
     trust: Sequence[str]
 
@@ -35,7 +48,7 @@ class _Findings(Index):
 
 
 def suspicious_report(blocklists: Sequence[str] = (), trust: Sequence[str] = ()) -> Report:
-    """`blocklists` are the paths of files, and `trust` are domains that are never findings."""
+    """Build the report. `blocklists` are files' paths, and `trust` lists exempt domains."""
     return Report(
         "suspicious",
         "Outbound links that look planted or hijacked, the worst first",

@@ -1,5 +1,10 @@
-"""Telling what a page shows only to a search engine or its visitors from what merely varies."""
+"""Detects cloaking: links that a page shows only to a search engine or to its visitors.
 
+Each sampled page is requested as several *clients*: a plain one and two disguises. The requests are
+repeated in rounds, so that content that merely rotates is not reported.
+"""
+
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -13,7 +18,7 @@ from sitespider.parse.html import links_with_elements
 from sitespider.policy.urls import origin_of, without_tracking
 from sitespider.reports.core.listing import Entry
 from sitespider.reports.suspicious.domains import owner_of
-from sitespider.reports.suspicious.signals import ACTIVE, CLICKED
+from sitespider.reports.suspicious.signals import ACTIVE_KINDS, CLICKED_KINDS
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted
 
@@ -31,9 +36,10 @@ HEADERS = {
         "Referer": "https://www.google.com/",
     },
 }
-# An advert that is picked at random will not come up for one disguise alone this often.
+# A random advert is unlikely to appear for only one disguise in this many rounds.
 ROUNDS = 5
-_TURNS = 0, 1, 1, 0, 2
+# For each round, by how many places the order of the clients is rotated.
+_ROTATIONS = 0, 1, 1, 0, 2
 
 _FIRST_PAGES = 10
 _SPREAD_PAGES = 20
@@ -43,20 +49,22 @@ _SETS_LOCATION = re.compile(
 
 
 class Shown(NamedTuple):
+    """Where and how a response links to a URL."""
+
     line: int | None
     kind: str
     text: str = ""
 
 
-# By URL, all that one reply led to.
+# The links and redirects in one response, by target URL.
 Sight = dict[str, Shown]
 
 
 def sample_of(crawl: Crawl) -> list[str]:
-    """The pages nearest the start, and others from all through the site."""
+    """Return the URLs to test: the first pages found, and others spread over the site."""
     source = "url_rows WHERE internal = 1 AND result = 'ok' AND content_type LIKE '%html%'"
     pages = crawl.db.value(f"SELECT count(*) FROM {source}")
-    step = max(1, -((_FIRST_PAGES - pages) // _SPREAD_PAGES))
+    step = max(1, math.ceil((pages - _FIRST_PAGES) / _SPREAD_PAGES))
     rows = crawl.db.rows(
         f"SELECT url FROM (SELECT url, row_number() OVER (ORDER BY id) AS n FROM {source}) AS r"
         f" WHERE n <= {_FIRST_PAGES} OR (n - {_FIRST_PAGES}) / {step} * {step} = n - {_FIRST_PAGES}"
@@ -66,107 +74,138 @@ def sample_of(crawl: Crawl) -> list[str]:
 
 
 def sight_of(url: str, body: bytes, content_type: str) -> Sight:
+    """Return the links of an HTML response that matter for cloaking, and its script redirects."""
     document = Document(url, body, content_type, numbered=True)
-    sight: Sight = {}
+    links: Sight = {}
     for link, _, node in links_with_elements(document):
-        if link.valid and _is_telling(link, url):
-            sight.setdefault(link.url, Shown(document.line_of(node) or None, link.kind, link.text))
-    make = LinkMaker(url)
+        if link.valid and _is_compared(link, url):
+            links.setdefault(link.url, Shown(document.line_of(node) or None, link.kind, link.text))
+    make_link = LinkMaker(url)
     for script in document.select("script"):
         for href in _SETS_LOCATION.findall(script.text()):
-            if (sent := make((href, "refresh", "", ""))) and sent.valid:
-                sight[sent.url] = Shown(document.line_of(script), "refresh")
-    return sight
+            if (redirect := make_link((href, "refresh", "", ""))) and redirect.valid:
+                links[redirect.url] = Shown(document.line_of(script), "refresh")
+    return links
 
 
-def _is_telling(link: Link, page: str) -> bool:
-    """Honest sites choose their own scripts, and whether to count a visit, by who is asking."""
+def _is_compared(link: Link, page: str) -> bool:
+    """Whether a link is compared between clients.
+
+    Assets are not, nor scripts, frames and forms of the site or of a well-known domain: honest
+    sites vary these by client.
+    """
     owner = owner_of(link.url)
-    if link.kind in CLICKED or link.kind == "refresh":
+    if link.kind in CLICKED_KINDS or link.kind == "refresh":
         return True
-    return link.kind in ACTIVE and not owner.is_well_known and owner.domain != owner_of(page).domain
+    return (
+        link.kind in ACTIVE_KINDS
+        and not owner.is_well_known
+        and owner.domain != owner_of(page).domain
+    )
 
 
 @dataclass
 class Trial:
-    """The replies for one page, by who was asking. None stands for one that did not come."""
+    """The responses for one page, by client. None stands for a failed request."""
 
-    sights: defaultdict[str, list[Sight | None]] = field(default_factory=lambda: defaultdict(list))
+    responses: defaultdict[str, list[Sight | None]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
 
-    def seen_by(self, who: str) -> list[Sight]:
-        return [sight for sight in self.sights[who] if sight is not None]
+    def links_shown_to(self, client: str) -> list[Sight]:
+        """Return the links of each successful response to a client."""
+        return [links for links in self.responses[client] if links is not None]
 
-    def extras(self, who: str) -> list[Sight]:
-        """From each reply to this disguise, what no plain request was shown."""
-        if not (plain := self.seen_by(PLAIN)):
+    def extra_links(self, client: str) -> list[Sight]:
+        """Return, for each response to a client, the links that no plain request was shown."""
+        if not (plain := self.links_shown_to(PLAIN)):
             return []
         usual = set().union(*plain)
-        return [{u: s for u, s in sight.items() if u not in usual} for sight in self.seen_by(who)]
+        return [
+            {u: s for u, s in links.items() if u not in usual}
+            for links in self.links_shown_to(client)
+        ]
 
     def next_round(self) -> list[str]:
-        """Who should ask next, in an order that changes so as not to keep step with a rotation."""
-        done = len(self.sights[PLAIN])
-        asking = [who for who in DISGUISES if not done or any(self.extras(who))]
-        if not asking or done >= ROUNDS:
-            return []
-        turn = _TURNS[done] % (len(asking) + 1)
-        return [PLAIN, *asking][turn:] + [PLAIN, *asking][:turn]
+        """Return the clients that request the page next, or nothing if the test is over.
 
-    def cloaked(self, who: str) -> Sight:
-        extras, plain = self.extras(who), self.seen_by(PLAIN)
-        origins = [set(map(origin_of, sight)) for sight in plain]
-        is_steady = all(each == origins[0] for each in origins)
-        is_repeated = is_steady or len(extras) > ROUNDS // 2
-        # Spam may rotate too, but then the plain page stays as it is.
-        strangers = [{*map(origin_of, sight)}.difference(*origins) for sight in extras]
-        always_strange = is_steady and all(strangers)
-        never_redirects = not any(x.kind == "redirect" for sight in plain for x in sight.values())
+        The order changes between rounds, so as not to keep step with rotating content.
+        """
+        rounds_done = len(self.responses[PLAIN])
+        disguises = [
+            client for client in DISGUISES if not rounds_done or any(self.extra_links(client))
+        ]
+        if not disguises or rounds_done >= ROUNDS:
+            return []
+        rotation = _ROTATIONS[rounds_done] % (len(disguises) + 1)
+        clients = [PLAIN, *disguises]
+        return clients[rotation:] + clients[:rotation]
+
+    def cloaked_links(self, client: str) -> Sight:
+        """Return the links that are judged to be shown only to this client."""
+        extra_links, plain = self.extra_links(client), self.links_shown_to(PLAIN)
+        origins = [set(map(origin_of, links)) for links in plain]
+        is_stable = all(each == origins[0] for each in origins)
+        is_repeated = is_stable or len(extra_links) > ROUNDS // 2
+        # Spam may rotate too, but then the plain page does not change.
+        new_origins = [{*map(origin_of, links)}.difference(*origins) for links in extra_links]
+        always_has_new_origins = is_stable and all(new_origins)
+        never_redirects = not any(x.kind == "redirect" for links in plain for x in links.values())
         return {
-            url: shown
-            for sight, strange in zip(extras, strangers, strict=True)
-            for url, shown in sight.items()
-            if (is_repeated and all(url in each for each in extras))
-            or (always_strange and origin_of(url) in strange)
-            # Many a hack redirects each visitor only once, so that the owner cannot repeat it.
-            or (shown.kind == "redirect" and never_redirects and origin_of(url) in strange)
+            url: link_info
+            for links, new_here in zip(extra_links, new_origins, strict=True)
+            for url, link_info in links.items()
+            if (is_repeated and all(url in each for each in extra_links))
+            or (always_has_new_origins and origin_of(url) in new_here)
+            # Many hacks redirect each visitor only once, so that the owner cannot reproduce them.
+            or (link_info.kind == "redirect" and never_redirects and origin_of(url) in new_here)
         }
 
 
 class Cloaking:
-    """The trials of all the sampled pages."""
+    """The cloaking tests of all the sampled pages, by URL."""
 
     def __init__(self) -> None:
         self.trials: dict[str, Trial] = {}
 
-    def note(self, page: str, who: str, sight: Sight | None) -> None:
-        cleaned = sight and {without_tracking(url): shown for url, shown in sight.items()}
-        self.trials[page].sights[who].append(cleaned)
+    def note(self, page: str, client: str, links: Sight | None) -> None:
+        """Record a response's links, or None for a failed request."""
+        cleaned = links and {without_tracking(url): link_info for url, link_info in links.items()}
+        self.trials[page].responses[client].append(cleaned)
 
     def entries(self, is_ignored: Callable[[str], bool]) -> Iterator[Entry]:
-        """Rows with the columns of a link check, for each URL and each page that showed it."""
+        """Yield a row with a link check's columns for each cloaked URL on each page."""
         found: defaultdict[tuple[str, str], dict[str, Shown]] = defaultdict(dict)
         for page, trial in self.trials.items():
-            for who in DISGUISES:
-                for url, shown in trial.cloaked(who).items():
-                    found[page, url][who] = shown
+            for client in DISGUISES:
+                for url, link_info in trial.cloaked_links(client).items():
+                    found[page, url][client] = link_info
         pages = Counter(url for _, url in found)
-        for (page, url), by_whom in found.items():
-            (line, kind, text), *_ = by_whom.values()
+        for (page, url), by_client in found.items():
+            (line, kind, text), *_ = by_client.values()
             what = "a redirect" if kind in ("redirect", "refresh") else "shown"
+            ignored = is_ignored(url)
             yield {
-                "page": page, "file": None, "line": line,
+                "page": page,
+                "file": None,
+                "line": line,
                 "where": f"{page} line {line}" if line else page,
-                "problem": "cloaked" + " (ignored)" * is_ignored(url), "url": url, "link": url,
-                "status": None, "detail": f"{what} only for {' and '.join(by_whom)}", "text": text,
-                "pages": pages[url], "fails": not is_ignored(url),
-            }  # fmt: skip
+                "problem": "cloaked (ignored)" if ignored else "cloaked",
+                "url": url,
+                "link": url,
+                "status": None,
+                "detail": f"{what} only for {' and '.join(by_client)}",
+                "text": text,
+                "pages": pages[url],
+                "fails": not ignored,
+            }
 
     def account(self) -> str:
-        """How much was compared, since a site that turns a disguise away has not been cleared."""
-        asked = counted(len(self.trials), "page")
+        """Say how many pages were compared, since a page that refused a disguise is not cleared."""
+        tested = counted(len(self.trials), "page")
         gaps = [
-            f" {counted(missed, 'page')} gave no answer to compare for {who}."
-            for who in DISGUISES
-            if (missed := sum(not trial.extras(who) for trial in self.trials.values()))
+            f" {counted(missed, 'page')} gave no answer to compare for {client}."
+            for client in DISGUISES
+            if (missed := sum(not trial.extra_links(client) for trial in self.trials.values()))
         ]
-        return f"Asked for {asked} again as {BOT} and as {VISITOR}.{''.join(gaps)}"
+        return f"Asked for {tested} again as {BOT} and as {VISITOR}.{''.join(gaps)}"

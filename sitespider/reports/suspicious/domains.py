@@ -1,4 +1,4 @@
-"""Who a URL belongs to, and the few owners that need no introduction."""
+"""Finds the registered domain that owns a URL, and lists well-known domains."""
 
 import ipaddress
 from contextlib import suppress
@@ -12,7 +12,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Nobody plants links to lift these in a search, but many imitate them.
+# Nobody plants links to raise these domains' search rank, but many hosts imitate them.
 SCRIPT_HOSTS = _names(
     """bootstrapcdn.com cloudflare.com cloudflareinsights.com doubleclick.net facebook.net
     fontawesome.com google-analytics.com googleadservices.com googleapis.com googlesyndication.com
@@ -33,7 +33,7 @@ SHORTENERS = _names(
     """amzn.to bit.ly buff.ly cutt.ly goo.gl is.gd lnkd.in ow.ly rb.gy rebrand.ly shorturl.at t.co
     t.ly tiny.cc tinyurl.com"""
 )
-# Sending the visitor on to another domain is what these are for.
+# Redirecting to another domain is the purpose of these.
 FORWARDERS = SHORTENERS | _names(
     "aka.ms doi.org eepurl.com handle.net list-manage.com purl.org sendgrid.net w3id.org"
 )
@@ -48,11 +48,14 @@ _LOCAL_NETWORKS = [
         " 192.168.0.0/16 ::/127 fc00::/7 fe80::/10"
     )
 ]
-_SHORTEST_NAME = 4
+_MIN_NAME_LENGTH = 4
 
 
 class Owner(NamedTuple):
-    """`name` is the domain without its suffix, and is empty for an IP address."""
+    """A URL's host and registered domain.
+
+    `name` is the domain without its suffix, and is empty for an IP address.
+    """
 
     host: str
     domain: str
@@ -63,10 +66,12 @@ class Owner(NamedTuple):
     def is_well_known(self) -> bool:
         return self.domain in WELL_KNOWN
 
-    def is_akin_to(self, other: "Owner") -> bool:
-        """As example.com is to example.de, and to example-shop.com."""
+    def is_related_to(self, other: "Owner") -> bool:
+        """Whether two names look related, like example.com, example.de and example-shop.com."""
         shorter, longer = sorted((each.name.replace("-", "") for each in (self, other)), key=len)
-        return self.domain == other.domain or (len(shorter) >= _SHORTEST_NAME and shorter in longer)
+        return self.domain == other.domain or (
+            len(shorter) >= _MIN_NAME_LENGTH and shorter in longer
+        )
 
 
 def owner_of(url: str) -> Owner:
@@ -80,7 +85,7 @@ def _owner_of(origin: str) -> Owner:
         address = ipaddress.ip_address(host.strip("[]"))
         if not any(address in network for network in _LOCAL_NETWORKS):
             return Owner(host, host, "", is_public_address=True)
-        # On one's own machine or network, it is the port that tells two sites apart.
+        # On a local machine or network, the port tells two sites apart.
         return Owner(host, f"{host}:{port}", "")
     if "." not in host:
         return Owner(host, f"{host}:{port}", "")

@@ -1,4 +1,7 @@
-"""Whether a link is hidden, and whether that is only the way of a menu, a tab or the like."""
+"""Decides whether a link is hidden, and excuses the hiding done by widgets.
+
+A *widget* is a menu, a tab, a dialog or the like, which hides links until a visitor opens it.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +14,9 @@ from tinycss2.color3 import RGBA
 
 from sitespider.parse.document import Document
 from sitespider.reports.suspicious import hidden_styles
-from sitespider.reports.suspicious.sheets import StoredSheets
-from sitespider.reports.suspicious.signals import FAIR, HINT, STRONG, Sign
-from sitespider.reports.suspicious.styles import Styles, ancestry
+from sitespider.reports.suspicious.cascade import Styles, ancestry
+from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, Signal
+from sitespider.reports.suspicious.stylesheets import StoredSheets
 
 _WIDGET_TAGS = frozenset({"nav", "menu", "dialog", "details"})
 _WIDGET_NAME = re.compile(
@@ -26,10 +29,10 @@ _WIDGET_NAME = re.compile(
                 | step | notice | warning | done | success )(?![a-z])""",
     re.VERBOSE,
 )
-# These tell what an element holds, and what a post is about, and not what either is.
-_CONTENTS = re.compile(r"(?<!\S)has-(?!drop|sub|mega|tooltip|popover)\S+")
-_POST = re.compile(r"(?<!\S)(post|hentry|type-\S+)(?!\S)")
-_SUBJECTS = re.compile(r"(?<!\S)(tag|category|author|product_cat|product_tag)-\S+")
+# These classes describe an element's contents or a post's subject, so they name no widget.
+_CONTENT_CLASS = re.compile(r"(?<!\S)has-(?!drop|sub|mega|tooltip|popover)\S+")
+_POST_CLASS = re.compile(r"(?<!\S)(post|hentry|type-\S+)(?!\S)")
+_SUBJECT_CLASS = re.compile(r"(?<!\S)(tag|category|author|product_cat|product_tag)-\S+")
 _WIDGET_ATTRIBUTE = re.compile(
     r"aria-(labelledby|expanded|modal|live)|popover|[xv]-(show|cloak)|ng-(show|hide)"
     r"|data-(w-id|aos|tab|toggle|state|bind)"
@@ -40,20 +43,26 @@ _CONTROLS = (
     ' a[href^="javascript:"], button, form[target]'
 )
 _OUTERMOST = ("body", "html", "-document", "#document")
-_PAINT = ("background-color", "background-image", "color-scheme")
-_NO_PAINT = re.compile(r"(none|transparent|initial|unset|inherit|0|\s)*")
-# How far above a hidden element the widget that it belongs to may be named.
+_BACKGROUND_PROPERTIES = ("background-color", "background-image", "color-scheme")
+_NO_BACKGROUND = re.compile(r"(none|transparent|initial|unset|inherit|0|\s)*")
+# How many ancestors of a hidden element are checked for a widget's name.
 _WIDGET_DEPTH = 3
-_ELEMENTS_LOOKED_AT = 200
+_MAX_ELEMENTS_SCANNED = 200
 
 
 class Hidden(NamedTuple):
-    sign: Sign
+    """The signal for a hidden element, and the element (itself or an ancestor) that hides it."""
+
+    signal: Signal
     by: LexborNode
 
 
-class Hiding:
-    """For the elements of one page."""
+class HidingDetector:
+    """Finds how the elements of one document are hidden.
+
+    `is_inner` means that the document is a frame's `srcdoc` or a shadow root. `has_external_base`
+    means that a `base` element sends relative links to another site.
+    """
 
     def __init__(
         self,
@@ -61,134 +70,154 @@ class Hiding:
         sheets: StoredSheets | None = None,
         *,
         is_inner: bool = False,
-        is_based_elsewhere: bool = False,
+        has_external_base: bool = False,
     ) -> None:
-        """`is_inner` is for a frame's `srcdoc` or a shadow root."""
-        self._is_based_elsewhere = is_based_elsewhere
+        self._has_external_base = has_external_base
         self._document = document
         self._styles = Styles(document, sheets, is_inner)
-        self._serves_visitors: dict[int, bool] = {}
-        self._of_boxes: dict[int, list[Sign]] = {}
+        self._acts_as_widget: dict[int, bool] = {}
+        self._box_signals: dict[int, list[Signal]] = {}
 
-    def of(self, element: LexborNode) -> Hidden | None:
-        # Such a link is left undisplayed, for a profile on another site to verify.
-        is_proof = "me" in (element.attributes.get("rel") or "").split()
-        chain = ancestry(_holder_of_text(element))
+    def detect(self, element: LexborNode) -> Hidden | None:
+        """Return how an element is hidden, or None. Hiding by a widget weighs only HINT."""
+        # A `rel=me` link is often hidden, since it exists only to verify a profile elsewhere.
+        is_rel_me = "me" in (element.attributes.get("rel") or "").split()
+        chain = ancestry(_text_element(element))
         excused = None
-        for sign, place in sorted(self._signs(element, chain), key=lambda each: -each[0].weight):
+        for signal, index in sorted(
+            self._signals(element, chain), key=lambda each: -each[0].weight
+        ):
             # A page that is hidden as a whole is waiting for its scripts.
-            if chain[place].tag in _OUTERMOST or (is_proof and sign.weight <= FAIR):
+            if chain[index].tag in _OUTERMOST or (is_rel_me and signal.weight <= MODERATE):
                 continue
-            if sign.weight > HINT and not self._is_widget(element, chain, place, sign.weight):
-                return Hidden(sign, chain[place])
-            excused = excused or Hidden(sign._replace(weight=HINT), chain[place])
+            if signal.weight > HINT and not self._is_widget(element, chain, index, signal.weight):
+                return Hidden(signal, chain[index])
+            excused = excused or Hidden(signal._replace(weight=HINT), chain[index])
         return excused
 
-    def _signs(self, element: LexborNode, chain: list[LexborNode]) -> Iterator[tuple[Sign, int]]:
-        """Each with the place in the chain of the element that is to blame."""
+    def _signals(
+        self, element: LexborNode, chain: list[LexborNode]
+    ) -> Iterator[tuple[Signal, int]]:
+        """Yield each signal, with the index in `chain` of the element that causes it."""
         text = element.text().strip() if element.tag != "iframe" else ""
         unset = {"visibility", "font-size", "color"} if text else {"visibility"}
-        for place, node in enumerate(chain):
+        for index, node in enumerate(chain):
             if node.tag == "noscript":
-                yield Sign("hidden", HINT, "hidden: shown only where scripts are off"), place
-            style = self._styles.of(node)
+                yield Signal("hidden", HINT, "hidden: shown only where scripts are off"), index
+            style = self._styles.style_of(node)
             if "color" in unset and "color" not in style and node.tag == "a":
                 unset.remove("color")  # A browser gives a link a colour of its own.
             if not style:
                 continue
-            if node.mem_id not in self._of_boxes:
-                self._of_boxes[node.mem_id] = list(hidden_styles.of_box(style, node.tag))
-            signs = self._of_boxes[node.mem_id].copy()
-            # Of what is inherited, the nearest element that sets it decides.
+            if node.mem_id not in self._box_signals:
+                self._box_signals[node.mem_id] = list(hidden_styles.box_signals(style, node.tag))
+            signals = self._box_signals[node.mem_id].copy()
+            # For an inherited property, the nearest element that sets it decides.
             for name in sorted(unset & style.keys()):
                 if style[name] != "inherit":
                     unset.remove(name)
-                    signs += self._inherited_signs(name, chain, place)
-            yield from ((sign, place) for sign in signs)
+                    signals += self._inherited_signals(name, chain, index)
+            yield from ((signal, index) for signal in signals)
         if element.tag == "a":
-            yield from ((sign, 0) for sign in self._signs_in_content(element, text))
+            yield from ((signal, 0) for signal in self._content_signals(element, text))
 
-    def _inherited_signs(self, name: str, chain: list[LexborNode], place: int) -> Iterator[Sign]:
-        style = self._styles.of(chain[place])
+    def _inherited_signals(
+        self, name: str, chain: list[LexborNode], index: int
+    ) -> Iterator[Signal]:
+        style = self._styles.style_of(chain[index])
         if name == "color":
-            return hidden_styles.of_colour(style, self._background(chain))
+            return hidden_styles.colour_signals(style, self._background(chain))
         if name == "visibility":
-            return hidden_styles.of_visibility(style, chain[place].tag)
-        # A size of 0 closes the gaps in a row of items, to which another rule gives theirs back.
-        if place and any(self._styles.may_set(node, name) for node in chain[: place + 1]):
-            return hidden_styles.of_type(style, HINT)
-        return hidden_styles.of_type(style, FAIR if place and self._styles.has_others else STRONG)
+            return hidden_styles.visibility_signals(style, chain[index].tag)
+        # `font-size: 0` removes the gaps in a row of items, whose size another rule restores.
+        if index and any(self._styles.may_set(node, name) for node in chain[: index + 1]):
+            return hidden_styles.font_size_signals(style, HINT)
+        return hidden_styles.font_size_signals(
+            style, MODERATE if index and self._styles.has_unread_styles else STRONG
+        )
 
-    def _signs_in_content(self, link: LexborNode, text: str) -> Iterator[Sign]:
+    def _content_signals(self, link: LexborNode, text: str) -> Iterator[Signal]:
         if text.strip(".,-_"):
-            yield from hidden_styles.of_link(self._styles.of(link))
+            yield from hidden_styles.link_signals(self._styles.style_of(link))
         elif children := list(link.iter()):
             if [child.tag for child in children] == ["img"]:
-                yield from hidden_styles.of_picture(self._styles.of(children[0]))
+                yield from hidden_styles.image_signals(self._styles.style_of(children[0]))
         # A class or a label means that a style sheet draws an icon there.
         elif link.attributes.keys().isdisjoint(("class", "id", "aria-label", "style")):
             what = f"its text is only '{text:.5}'" if text else "it has no text or picture"
-            yield Sign("hidden", FAIR, f"hidden: {what}")
+            yield Signal("hidden", MODERATE, f"hidden: {what}")
 
     def is_overlay(self, frame: LexborNode) -> bool:
-        """Whether it stands in the place of the page, as a false update or login does."""
+        """Whether a frame covers the page, as a fake update or login prompt does."""
         is_dialog = any(map(_is_named_as_widget, ancestry(frame)[1:_WIDGET_DEPTH]))
-        return hidden_styles.covers_the_page(self._styles.of(frame)) and not is_dialog
+        return hidden_styles.covers_the_page(self._styles.style_of(frame)) and not is_dialog
 
     def _background(self, chain: list[LexborNode]) -> RGBA | None:
-        """None if there is any doubt."""
+        """Return the colour behind the chain's first element, or None if it is uncertain."""
         for node in chain:
-            style = self._styles.of(node)
+            style = self._styles.style_of(node)
             if style.get("background-image", "none") != "none":
                 return None
-            if not _NO_PAINT.fullmatch(value := style.get("background-color", "")):
+            if not _NO_BACKGROUND.fullmatch(value := style.get("background-color", "")):
                 colour = hidden_styles.colour_in(value)
                 if colour is None or colour.alpha:
                     return colour
             is_over_others = style.get("position") in ("absolute", "fixed")
-            if is_over_others or "color-scheme" in style or self._styles.may_set(node, *_PAINT):
+            if (
+                is_over_others
+                or "color-scheme" in style
+                or self._styles.may_set(node, *_BACKGROUND_PROPERTIES)
+            ):
                 return None
         return None if self._document.select("meta[name=color-scheme i]") else hidden_styles.WHITE
 
     def _is_widget(
-        self, element: LexborNode, chain: list[LexborNode], place: int, weight: int
+        self, element: LexborNode, chain: list[LexborNode], index: int, weight: int
     ) -> bool:
-        hider = chain[place]
+        """Whether the hiding by `chain[index]` is a widget's normal behaviour."""
+        hider = chain[index]
         if element.tag == "iframe" and hider.mem_id == element.mem_id:
-            # A frame for a form to post to, or the stand-in for a tracking script.
-            is_target = hider.attributes.get("name") in self._controlled
-            return is_target or chain[place + 1].tag == "noscript"
-        if "lang" in hider.attributes and weight <= FAIR:
+            # A form's target frame, or a tracking script's noscript fallback.
+            is_target = hider.attributes.get("name") in self._control_targets
+            return is_target or chain[index + 1].tag == "noscript"
+        if "lang" in hider.attributes and weight <= MODERATE:
             return True  # It is for readers of another language.
-        # Lists and panels fold away anywhere in a widget. Other tricks are for its own parts.
-        is_folded = hider.tag in ("ul", "ol") or weight <= FAIR
-        above = _WIDGET_DEPTH if is_folded else 1
-        near = (x for x in chain[: place + 1 + above] if x.tag not in _OUTERMOST)
+        # Lists and panels collapse at any depth in a widget. Stronger hiding is excused only near
+        # the widget's own element.
+        is_collapsed = hider.tag in ("ul", "ol") or weight <= MODERATE
+        above = _WIDGET_DEPTH if is_collapsed else 1
+        near = (x for x in chain[: index + 1 + above] if x.tag not in _OUTERMOST)
         if any(map(_is_named_as_widget, near)):
             return True
-        if hider.mem_id not in self._serves_visitors:
-            self._serves_visitors[hider.mem_id] = self._can_be_opened(hider) or _holds_more(
-                hider, self._is_based_elsewhere
+        if hider.mem_id not in self._acts_as_widget:
+            is_widget = self._can_be_opened(hider) or _has_site_content(
+                hider, self._has_external_base
             )
-        return self._serves_visitors[hider.mem_id]
+            self._acts_as_widget[hider.mem_id] = is_widget
+        return self._acts_as_widget[hider.mem_id]
 
     def _can_be_opened(self, node: LexborNode) -> bool:
-        style = self._styles.of(node)
+        style = self._styles.style_of(node)
         hides_text = "text-indent" in style or "font-size" in style
-        is_replaced_by_picture = hides_text and "url(" in style.get("background-image", "")
+        is_image_replacement = hides_text and "url(" in style.get("background-image", "")
         return (
-            is_replaced_by_picture or node.id in self._controlled or self._styles.may_reveal(node)
+            is_image_replacement
+            or node.id in self._control_targets
+            or self._styles.may_reveal(node)
         )
 
     @cached_property
-    def _controlled(self) -> set[str]:
-        """The words, and so the ids, that the page's buttons and toggles mention."""
+    def _control_targets(self) -> set[str]:
+        """The words in the attributes of the page's buttons and toggles, which include ids."""
         values = (v for node in self._document.select(_CONTROLS) for v in node.attributes.values())
         return set(re.findall(r"[\w-]+", " ".join(filter(None, values))))
 
 
-def _holder_of_text(element: LexborNode) -> LexborNode:
-    """In `<a><font color=white>text</font></a>`, it is the inner element's style that shows."""
+def _text_element(element: LexborNode) -> LexborNode:
+    """Return the innermost element that wraps all of a link's text.
+
+    In `<a><font color=white>text</font></a>`, the style that shows is the `font` element's.
+    """
     for _ in range(_WIDGET_DEPTH):
         children = list(element.iter())
         if len(children) != 1 or element.text(deep=False).strip() or not children[0].text().strip():
@@ -199,9 +228,9 @@ def _holder_of_text(element: LexborNode) -> LexborNode:
 
 def _is_named_as_widget(node: LexborNode) -> bool:
     attributes = node.attributes
-    classes = _CONTENTS.sub("", attributes.get("class") or "")
-    if node.tag == "article" or _POST.search(classes):
-        classes = _SUBJECTS.sub("", classes)
+    classes = _CONTENT_CLASS.sub("", attributes.get("class") or "")
+    if node.tag == "article" or _POST_CLASS.search(classes):
+        classes = _SUBJECT_CLASS.sub("", classes)
     return bool(
         node.tag in _WIDGET_TAGS
         or _WIDGET_NAME.search(f"{classes} {node.id or ''}".lower())
@@ -210,10 +239,10 @@ def _is_named_as_widget(node: LexborNode) -> bool:
     )
 
 
-def _holds_more(node: LexborNode, is_based_elsewhere: bool) -> bool:
-    """Whether it has controls, or as many links into the site as out of it."""
-    inside = list(islice(node.traverse(), _ELEMENTS_LOOKED_AT))
+def _has_site_content(node: LexborNode, has_external_base: bool) -> bool:
+    """Whether an element has form controls, or at least as many internal links as outbound."""
+    inside = list(islice(node.traverse(), _MAX_ELEMENTS_SCANNED))
     hrefs = [each.attributes.get("href") or "" for each in inside if each.tag == "a"]
     has_controls = any(each.tag in ("button", "input", "select") for each in inside)
-    inward = 0 if is_based_elsewhere else sum("//" not in href for href in hrefs)
-    return has_controls or 2 * inward >= max(len(hrefs), 1)
+    internal = 0 if has_external_base else sum("//" not in href for href in hrefs)
+    return has_controls or 2 * internal >= max(len(hrefs), 1)

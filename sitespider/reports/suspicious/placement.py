@@ -1,4 +1,8 @@
-"""What a page's markup says against each of its outbound links."""
+"""Signals from how a page's markup places each outbound link.
+
+A link may be hidden, outside the `html` element, in a block of unrelated links, or a form that
+sends a password to another site.
+"""
 
 import re
 from collections import defaultdict
@@ -12,144 +16,159 @@ from sitespider.items import Link, LinkKind
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.hrefs import LinkMaker
 from sitespider.parse.html import inner_document, read_page
-from sitespider.reports.suspicious.deception import signs_in_login
+from sitespider.reports.suspicious.cascade import ancestry
+from sitespider.reports.suspicious.deception import credential_signals
 from sitespider.reports.suspicious.domains import Owner, owner_of
-from sitespider.reports.suspicious.hidden_links import Hiding
-from sitespider.reports.suspicious.outside_html import AFTER, BEFORE, with_strays_marked
-from sitespider.reports.suspicious.scripts import with_writes_done
-from sitespider.reports.suspicious.sheets import StoredSheets
-from sitespider.reports.suspicious.signals import FAIR, HINT, STRONG, WEAK, Sign
-from sitespider.reports.suspicious.styles import ancestry
+from sitespider.reports.suspicious.hidden_links import HidingDetector
+from sitespider.reports.suspicious.outside_html import AFTER, BEFORE, mark_outside_html
+from sitespider.reports.suspicious.scripts import apply_document_writes
+from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, WEAK, Signal
+from sitespider.reports.suspicious.stylesheets import StoredSheets
 
-# By the URL and the kind of link.
-Placements = dict[tuple[str, str], list[Sign]]
+# Signals by a link's URL and kind.
+Placements = dict[tuple[str, str], list[Signal]]
 
 _ATTRIBUTES: dict[LinkKind, str] = {
     "a": "href", "area": "href", "frame": "src", "iframe": "src", "script": "src", "form": "action",
 }  # fmt: skip
-# Most of a page's links are relative, and need never be brought into Python.
-_MAY_LEAVE = ", ".join(
+# Selects only links that may be absolute, so that relative ones never reach Python.
+_MAYBE_OUTBOUND = ", ".join(
     f'{tag}:is([{name}*="//"], [{name}*=":"], [{name}*="\\\\"])'
     for tag, name in _ATTRIBUTES.items()
 )
 _ANY_LINK = ", ".join(f"{tag}[{name}]" for tag, name in _ATTRIBUTES.items())
-_HOLDS_MARKUP = "iframe[srcdoc], template[shadowrootmode]"
+_INNER_DOCUMENTS = "iframe[srcdoc], template[shadowrootmode]"
 _SECRET_FIELDS = 'input:is([type=password i], [autocomplete^="cc-"], [name*=cvv i], [name*=cvc i])'
-_DOMAINS_IN_A_BLOCK = 5
-_WRAPPERS = 3
+_MIN_DOMAINS_IN_BLOCK = 5
+_MAX_WRAPPERS = 3
 
 
 @dataclass
-class _Placed:
+class _OutboundLink:
+    """An outbound link, its element, and the signals found so far."""
+
     link: Link
     owner: Owner
     node: LexborNode
-    signs: list[Sign] = field(default_factory=list)
-    # The element that hides it.
+    signals: list[Signal] = field(default_factory=list)
+    # The `mem_id` of the element that hides the link.
     hider: int | None = None
 
 
 def read_placements(
     document: Document,
-    is_stranger: Callable[[str], bool],
+    is_third_party: Callable[[str], bool],
     is_spam: Callable[[Link], bool],
     sheets: StoredSheets | None = None,
 ) -> Placements:
-    marked = with_strays_marked(document.source)
-    if (source := with_writes_done(marked or document.source)) != document.source:
+    """Return the signals for a page's links to URLs that pass `is_third_party`."""
+    marked = mark_outside_html(document.source)
+    if (source := apply_document_writes(marked or document.source)) != document.source:
         document = Document(document.url, source, HTML_IN_UTF_8)
-    placed = _placed_in(document, is_stranger, sheets)
-    _note_company([each for each in placed if each.link.kind == "a"], is_spam)
+    outbound = _outbound_links(document, is_third_party, sheets)
+    _add_neighbour_signals([each for each in outbound if each.link.kind == "a"], is_spam)
     found: Placements = {}
-    for each in placed:
+    for each in outbound:
         if marked:
-            each.signs += _stray_signs(each)
+            each.signals += _outside_html_signals(each)
         if each.link.kind == "form" and each.node.css_first(_SECRET_FIELDS):
-            each.signs.append(Sign("login", FAIR, "it sends a password or a card to another site"))
-        if each.signs:
-            found.setdefault((each.link.url, each.link.kind), []).extend(each.signs)
+            each.signals.append(
+                Signal("login", MODERATE, "it sends a password or a card to another site")
+            )
+        if each.signals:
+            found.setdefault((each.link.url, each.link.kind), []).extend(each.signals)
     return found
 
 
-def _placed_in(
+def _outbound_links(
     document: Document,
-    is_stranger: Callable[[str], bool],
+    is_third_party: Callable[[str], bool],
     sheets: StoredSheets | None,
     nesting: int = 0,
-) -> list[_Placed]:
-    """Its outbound links and those of the documents within it, with any that are hidden noted."""
-    special = document.select(f"base[href], {_HOLDS_MARKUP}")
+) -> list[_OutboundLink]:
+    """Return the outbound links of a document and its inner documents, with hiding signals."""
+    special = document.select(f"base[href], {_INNER_DOCUMENTS}")
     base = read_page(document, with_links=False).base if special else document.url
-    holders = [(node, held) for node in special if (held := inner_document(node, base, nesting))]
-    is_based_elsewhere = base != document.url and is_stranger(base)
-    nodes = document.select(_ANY_LINK if is_based_elsewhere else _MAY_LEAVE)
-    placed = list(_outbound(nodes, base, document.encoding, is_stranger))
-    if not (placed or holders):
+    holders = [
+        (node, inner_doc) for node in special if (inner_doc := inner_document(node, base, nesting))
+    ]
+    has_external_base = base != document.url and is_third_party(base)
+    nodes = document.select(_ANY_LINK if has_external_base else _MAYBE_OUTBOUND)
+    outbound = list(_resolve_outbound(nodes, base, document.encoding, is_third_party))
+    if not (outbound or holders):
         return []
-    hiding = Hiding(document, sheets, is_inner=nesting > 0, is_based_elsewhere=is_based_elsewhere)
-    _note_hiding(hiding, placed)
-    for holder, held in holders:
-        inner = _placed_in(held, is_stranger, sheets, nesting + 1)
-        if hidden := hiding.of(holder):
+    detector = HidingDetector(
+        document, sheets, is_inner=nesting > 0, has_external_base=has_external_base
+    )
+    _add_hiding_signals(detector, outbound)
+    for holder, inner_doc in holders:
+        inner = _outbound_links(inner_doc, is_third_party, sheets, nesting + 1)
+        if hidden := detector.detect(holder):
             for each in inner:
-                each.signs += [hidden.sign] if each.link.kind in ("a", "iframe") else []
-        placed += inner
-    return placed
+                if each.link.kind in ("a", "iframe"):
+                    each.signals.append(hidden.signal)
+        outbound += inner
+    return outbound
 
 
-def _outbound(
-    nodes: list[LexborNode], base: str, encoding: str, is_stranger: Callable[[str], bool]
-) -> Iterator[_Placed]:
-    make = LinkMaker(base, encoding)
+def _resolve_outbound(
+    nodes: list[LexborNode], base: str, encoding: str, is_third_party: Callable[[str], bool]
+) -> Iterator[_OutboundLink]:
+    make_link = LinkMaker(base, encoding)
     for node in nodes:
         kind = cast(LinkKind, node.tag)
         href = node.attributes[_ATTRIBUTES[kind]] or ""
-        link = make((href, kind, node.text() if kind == "a" else "", ""))
-        if link and link.valid and is_stranger(link.url):
-            yield _Placed(link, owner_of(link.url), node, [*signs_in_login(href, base)])
+        link = make_link((href, kind, node.text() if kind == "a" else "", ""))
+        if link and link.valid and is_third_party(link.url):
+            yield _OutboundLink(link, owner_of(link.url), node, [*credential_signals(href, base)])
 
 
-def _note_hiding(hiding: Hiding, placed: list[_Placed]) -> None:
-    seen = [(x, hiding.of(x.node)) for x in placed if x.link.kind in ("a", "iframe")]
-    in_view = {(each.owner.domain, each.link.kind) for each, hidden in seen if not hidden}
+def _add_hiding_signals(detector: HidingDetector, outbound: list[_OutboundLink]) -> None:
+    """Add signals to the links that are hidden, and to frames that cover the page."""
+    seen = [(x, detector.detect(x.node)) for x in outbound if x.link.kind in ("a", "iframe")]
+    visible = {(each.owner.domain, each.link.kind) for each, hidden in seen if not hidden}
     for each, hidden in seen:
-        # Pages repeat a link for another size of screen. A planted one has no visible twin.
-        if hidden and (each.owner.domain, each.link.kind) in in_view:
-            each.signs.append(hidden.sign._replace(weight=HINT))
+        # Pages repeat a link for another screen size. A planted link has no visible copy.
+        if hidden and (each.owner.domain, each.link.kind) in visible:
+            each.signals.append(hidden.signal._replace(weight=HINT))
         elif hidden:
-            each.signs.append(hidden.sign)
-            each.hider = hidden.by.mem_id if hidden.sign.weight else None
-        elif each.link.kind == "iframe" and hiding.is_overlay(each.node):
-            each.signs.append(Sign("overlay", FAIR, "it is a frame that covers the whole page"))
+            each.signals.append(hidden.signal)
+            each.hider = hidden.by.mem_id if hidden.signal.weight else None
+        elif each.link.kind == "iframe" and detector.is_overlay(each.node):
+            each.signals.append(
+                Signal("overlay", MODERATE, "it is a frame that covers the whole page")
+            )
 
 
-def _note_company(placed: list[_Placed], is_spam: Callable[[Link], bool]) -> None:
-    groups: dict[int, list[_Placed]] = defaultdict(list)
-    for each in placed if len(placed) > 1 else ():
-        if group := each.hider or _run_of_links(each.node):
+def _add_neighbour_signals(outbound: list[_OutboundLink], is_spam: Callable[[Link], bool]) -> None:
+    """Add signals to links that are grouped with spam, or with many unrelated domains."""
+    if len(outbound) < 2:
+        return
+    groups: dict[int, list[_OutboundLink]] = defaultdict(list)
+    for each in outbound:
+        if group := each.hider or _link_list_id(each.node):
             groups[group].append(each)
     for members in groups.values():
         domains = {each.owner.domain for each in members}
-        is_block = len(domains) >= _DOMAINS_IN_A_BLOCK
+        is_block = len(domains) >= _MIN_DOMAINS_IN_BLOCK
         if not (is_block or members[0].hider):
             continue
         spam = {each.owner.domain for each in members if is_spam(each.link)}
         for each in members:
-            # One planted link does not taint the honest list that it was slipped into.
-            if len(spam) > (each.owner.domain in spam) and (
-                each.hider or 3 * len(spam) >= len(domains)
-            ):
-                each.signs.append(Sign("company", FAIR, "the links beside it are spam"))
+            has_spam_neighbour = len(spam) > (1 if each.owner.domain in spam else 0)
+            # One planted link must not count against the honest list that it was added to.
+            if has_spam_neighbour and (each.hider or 3 * len(spam) >= len(domains)):
+                each.signals.append(Signal("company", MODERATE, "the links beside it are spam"))
             elif is_block:
                 reason = f"it is in a block of links to {len(domains)} unrelated domains"
-                each.signs.append(Sign("company", WEAK, reason))
+                each.signals.append(Signal("company", WEAK, reason))
 
 
-def _run_of_links(node: LexborNode) -> int | None:
-    """The element in which this link follows or precedes another, with hardly a word between."""
+def _link_list_id(node: LexborNode) -> int | None:
+    """Return the `mem_id` of the element in which this link is next to another, if any."""
     if not node.text().strip():
         return None  # A row of logos.
-    for _ in range(_WRAPPERS):
+    for _ in range(_MAX_WRAPPERS):
         if (parent := node.parent) is None:
             break
         neighbours = [_neighbour(node, "prev"), _neighbour(node, "next")]
@@ -162,7 +181,7 @@ def _run_of_links(node: LexborNode) -> int | None:
 
 
 def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
-    """The next sibling on that side that has a word in it."""
+    """Return the nearest sibling on that side ("prev" or "next") that contains a word."""
     sibling: LexborNode | None = getattr(node, side)
     while sibling and not re.search(r"\w", sibling.text() or ""):
         sibling = getattr(sibling, side)
@@ -174,11 +193,11 @@ def _is_only_a_link(node: LexborNode) -> bool:
     return link is not None and link.text(strip=True) == node.text(strip=True)
 
 
-def _stray_signs(placed: _Placed) -> Iterator[Sign]:
-    tags = {node.tag for node in ancestry(placed.node)}
+def _outside_html_signals(outbound: _OutboundLink) -> Iterator[Signal]:
+    tags = {node.tag for node in ancestry(outbound.node)}
     # Hosts and plug-ins append scripts of their own.
-    weight = FAIR if placed.link.kind == "script" else STRONG
+    weight = MODERATE if outbound.link.kind == "script" else STRONG
     if AFTER in tags:
-        yield Sign("stray", weight, "it comes after </html>, where the page should have ended")
+        yield Signal("stray", weight, "it comes after </html>, where the page should have ended")
     elif BEFORE in tags:
-        yield Sign("stray", weight, "it comes before the doctype, where the page should begin")
+        yield Signal("stray", weight, "it comes before the doctype, where the page should begin")

@@ -1,28 +1,40 @@
-"""A quick look for high findings, for the summary at the end of a crawl.
+"""A quick search for high findings, for the summary at the end of a crawl.
 
-It sifts a bounded number of links and pages by their words and bytes, and judges in full only the
-few that stand out. So what it finds, the report has too, but the report may have more.
+Cheap tests of words and raw bytes pick a few candidates from a bounded number of links and pages,
+and only the candidates are scored. The full report has every finding made here, and may have more.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
+from typing import NamedTuple
 
 from sitespider.limits import MiB
-from sitespider.reports.suspicious.outside_html import with_strays_marked
-from sitespider.reports.suspicious.signals import FAIR, level_of
+from sitespider.reports.suspicious.outside_html import mark_outside_html
+from sitespider.reports.suspicious.signals import MODERATE, level_of
+from sitespider.reports.suspicious.spam_terms import find_spam, terms_in_url
 from sitespider.reports.suspicious.targets import Target, targets_of
-from sitespider.reports.suspicious.vocabulary import terms_in_url, wording_of
 from sitespider.store.crawl import Crawl
 
-# Each allowance is enough for all of a small site, grows with the pages fetched, and has a cap.
-_LINKS = 500, 1, 50_000
-_BYTES = MiB // 2, 500, 20 * MiB
-_JUDGED = 150, 0.01, 500
+
+class _Limit(NamedTuple):
+    """A limit on work that covers all of a small site, and grows with the crawl up to a cap."""
+
+    base: int
+    per_page: float
+    cap: int
+
+    def for_pages(self, pages: int) -> int:
+        return int(min(self.base + self.per_page * pages, self.cap))
+
+
+_MAX_LINKS = _Limit(base=500, per_page=1, cap=50_000)
+_MAX_BYTES = _Limit(base=MiB // 2, per_page=500, cap=20 * MiB)
+_MAX_CANDIDATES = _Limit(base=150, per_page=0.01, cap=500)
 
 _ODD_HOST = re.compile(r"https?://([^/]*xn--|\[|(?!127\.)[\d.]+[:/])")
-_HIDES = re.compile(
+_HIDING_STYLE = re.compile(
     rb"-\d{3}|(?:height|width|size|font|opacity) ?: ?[01](?![\d.]*[1-9%e]|\d)"
     rb"|(?<!-)color ?: ?(?:#fff|white)"
 )
@@ -33,37 +45,39 @@ _SMALL_FRAME = re.compile(
 
 
 def high_findings(crawl: Crawl) -> list[str]:
-    """The URL of each."""
+    """Return the URL of each high finding, the highest score first."""
     pages = crawl.counts().pages
-    links, size, judged = (int(min(a + b * pages, c)) for a, b, c in (_LINKS, _BYTES, _JUDGED))
-    if not (suspects := list(islice(_suspects(crawl, links, size), judged))):
+    candidates = _candidates(crawl, _MAX_LINKS.for_pages(pages), _MAX_BYTES.for_pages(pages))
+    if not (chosen := list(islice(candidates, _MAX_CANDIDATES.for_pages(pages)))):
         return []
-    # Most crawls are spared these imports.
-    from sitespider.reports.suspicious.scoring import Judge, earlier_crawl
+    # Imported late, because most crawls have no candidate.
+    from sitespider.reports.suspicious.scoring import Scorer, open_previous_crawl
 
-    with earlier_crawl(crawl) as earlier:
-        judge = Judge(crawl, lambda target: filter(None, [target.page]), earlier)
-        found = [each for target in suspects for each in judge.findings(target)]
+    with open_previous_crawl(crawl) as previous:
+        scorer = Scorer(crawl, lambda target: filter(None, [target.page]), previous)
+        found = [each for target in chosen for each in scorer.findings(target)]
     found.sort(key=lambda each: -each.score)
     return [each.target.url for each in found if level_of(each.score) == "high"]
 
 
-def _suspects(crawl: Crawl, links: int, size: int) -> Iterator[Target]:
+def _candidates(crawl: Crawl, max_links: int, bytes_left: int) -> Iterator[Target]:
+    """Yield the targets that are worth scoring, the most suspicious first."""
+
     @cache
     def has_odd_markup(page: int) -> bool:
-        nonlocal size
-        if size <= 0 or (stored := crawl.body(page)) is None:
+        nonlocal bytes_left
+        if bytes_left <= 0 or (stored := crawl.body(page)) is None:
             return False
-        size -= len(source := stored[1])
+        bytes_left -= len(source := stored[1])
         styles = b" ".join(set(_STYLE.findall(source)))
         return bool(
-            _HIDES.search(styles) or _SMALL_FRAME.search(source) or with_strays_marked(source)
+            _HIDING_STYLE.search(styles) or _SMALL_FRAME.search(source) or mark_outside_html(source)
         )
 
-    # What a link says of itself is the best clue, and that it redirects is the poorest.
+    # A link's own words are the best evidence, and a redirect is the weakest.
     by_markup, redirecting = [], []
-    for target in targets_of(crawl, links):
-        if _stands_out(target):
+    for target in targets_of(crawl, max_links):
+        if _has_odd_words_or_host(target):
             yield target
         elif target.page and has_odd_markup(target.page):
             by_markup.append(target)
@@ -72,12 +86,12 @@ def _suspects(crawl: Crawl, links: int, size: int) -> Iterator[Target]:
     yield from by_markup + redirecting
 
 
-def _stands_out(target: Target) -> bool:
+def _has_odd_words_or_host(target: Target) -> bool:
     in_host, in_path = terms_in_url(target.url)
     texts = [target.title or "", *(text for _, text, _ in target.links)]
     return bool(
         in_host
-        or any(term.weight >= FAIR for term in in_path)
-        or wording_of(" ".join(texts)).terms
+        or any(term.weight >= MODERATE for term in in_path)
+        or find_spam(" ".join(texts)).terms
         or _ODD_HOST.match(target.url)
     )

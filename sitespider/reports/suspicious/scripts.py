@@ -1,4 +1,4 @@
-"""What the plainest scripts do to a page, worked out without running them."""
+"""Works out the effect of very simple scripts on a page, without running them."""
 
 import re
 
@@ -7,8 +7,8 @@ _WRITE = rf"document\.write(?:ln)?\(\s*(?:{_STRING}[\s+,]*)++\)[\s;]*"
 _ONLY_WRITES = re.compile(
     rf"(?i:<script)[^<>]{{0,200}}>\s*(?:<!--\s*)?((?:{_WRITE})++)[\s/]*(?:-->\s*)?(?i:</script>)"
 )
-# Strings are cut up, as in `"no" + "ne"`, so that a search of the source misses them.
-_SEAM = re.compile(r"""["']\s*\+\s*["']""")
+# Attackers split strings, as in `"no" + "ne"`, so that a search of the source misses them.
+_CONCATENATION = re.compile(r"""["']\s*\+\s*["']""")
 _RESTYLES = re.compile(
     r"""(?: getElementById\(\s*["'](?P<id>[\w-]+)
           | (?:querySelector|jQuery|\$)\(\s*["'](?P<selector>[#.][\w-]+) ) ["']\s*\)
@@ -16,11 +16,11 @@ _RESTYLES = re.compile(
           | \.(?:style\.|css\(\s*["']) (?P<name>[\w-]+) ["']?\s*[=,]\s* ["'](?P<value>[^"']*) )""",
     re.VERBOSE,
 )
-_RUNS_LATER = re.compile(r"function|=>|\bif\b")
+_CONDITIONAL_CODE = re.compile(r"function|=>|\bif\b")
 
 
-def with_writes_done(source: bytes) -> bytes:
-    """A script that does no more than write fixed markup gives way to that markup."""
+def apply_document_writes(source: bytes) -> bytes:
+    """Replace each script that only calls `document.write` on constants with what it writes."""
     if b"document.write" not in source:
         return source
 
@@ -32,11 +32,13 @@ def with_writes_done(source: bytes) -> bytes:
 
 
 def rules_in_script(script: str) -> str:
-    """A script that does no more than restyle elements, at once, is as good as a style sheet."""
-    if not any(x in script for x in (".style.", ".hide(", ".css(")) or _RUNS_LATER.search(script):
+    """Return CSS equivalent to the style changes that a script makes unconditionally."""
+    if not any(x in script for x in (".style.", ".hide(", ".css(")) or _CONDITIONAL_CODE.search(
+        script
+    ):
         return ""
     return "".join(
         f"{x['selector'] or '#' + x['id']} {{{x['name'] or 'display'}: {x['value'] or 'none'}}}"
-        for x in _RESTYLES.finditer(_SEAM.sub("", script))
+        for x in _RESTYLES.finditer(_CONCATENATION.sub("", script))
         if x["value"] != ""
     )

@@ -1,45 +1,52 @@
-"""What counts against a link, and the level that it all adds up to."""
+"""Signals against a link, their weights, and the score and level that they add up to."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-# HINT is too common on honest sites to be a finding. It only tips the scale after a STRONG sign.
-HINT, WEAK, FAIR, STRONG, DAMNING = range(5)
+# A HINT is too common on honest sites to be a finding. It counts only beside a STRONG signal.
+HINT, WEAK, MODERATE, STRONG, CRITICAL = range(5)
 
 Level = Literal["high", "medium", "low"]
-# Signs of one sort say much the same, so only the heaviest counts.
-Sort = Literal[
+# Signals of one category overlap, so only the heaviest of each counts.
+Category = Literal[
     "listed", "hidden", "stray", "text", "host", "login", "words", "company", "landing", "parked",
     "change", "inserted", "overlay",
 ]  # fmt: skip
 
-# Kinds of link that a visitor must click, and those that act with no click or take what is typed.
-CLICKED = frozenset({"a", "area"})
-ACTIVE = frozenset({"frame", "iframe", "script", "form", "refresh"})
+# Kinds of link that need a click, and kinds that load by themselves or receive typed input.
+CLICKED_KINDS = frozenset({"a", "area"})
+ACTIVE_KINDS = frozenset({"frame", "iframe", "script", "form", "refresh"})
 
 
-class Sign(NamedTuple):
-    sort: Sort
+class Signal(NamedTuple):
+    """One piece of evidence against a link. `reason` is shown in the report."""
+
+    category: Category
     weight: int
     reason: str
 
 
-def heaviest(signs: Iterable[Sign]) -> list[Sign]:
-    """One of each sort, the heaviest first."""
-    best: dict[Sort, Sign] = {}
-    for sign in signs:
-        if sign.sort not in best or sign.weight > best[sign.sort].weight:
-            best[sign.sort] = sign
-    return sorted(best.values(), key=lambda sign: (-sign.weight, sign.sort))
+def heaviest(signals: Iterable[Signal]) -> list[Signal]:
+    """Return the heaviest signal of each category, in descending order of weight."""
+    best: dict[Category, Signal] = {}
+    for signal in signals:
+        if signal.category not in best or signal.weight > best[signal.category].weight:
+            best[signal.category] = signal
+    return sorted(best.values(), key=lambda signal: (-signal.weight, signal.category))
 
 
-def score_of(signs: Iterable[Sign]) -> int:
-    """Only two signs are added, so that no heap of weak ones makes a high finding."""
-    first, second, *_ = *(sign.weight for sign in heaviest(signs)), None, None
-    if first is None or second is None:
-        return first or 0
+def score_of(signals: Iterable[Signal]) -> int:
+    """Add the two heaviest categories' weights, so that weak signals never make a high score."""
+    weights = [signal.weight for signal in heaviest(signals)]
+    if len(weights) < 2:
+        return sum(weights)
+    first, second = weights[:2]
     return first + (max(second, WEAK) if first >= STRONG else second)
 
 
 def level_of(score: int) -> Level | None:
-    return "high" if score >= DAMNING else "medium" if score >= FAIR else "low" if score else None
+    if score >= CRITICAL:
+        return "high"
+    if score >= MODERATE:
+        return "medium"
+    return "low" if score else None

@@ -1,4 +1,4 @@
-"""The pages and lines of a finding, which are worked out only for the rows that are shown."""
+"""Lists the pages and lines on which a finding's link appears, for the rows that are shown."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -13,26 +13,27 @@ from sitespider.store.database import Row
 from sitespider.store.policy import load_policy
 
 SAME_LINK = "l.target = ? AND l.kind = ?"
-# Each line costs a parse of its page. `where` gives them all.
+# Line numbers need a parse of the page, so only this many pages get them. `where` gives all.
 _PAGES_WITH_LINES = 20
 
 
 def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
-    most = view.in_a_cell
+    """Fill in a row's `sources`, with the worst page first, and split its `reasons`."""
+    limit = view.in_a_cell
     sql = f"SELECT DISTINCT s.id, s.url FROM link_rows l {HOLDERS} WHERE {SAME_LINK} AND {HOLDING}"
     link = entry["_id"], entry["_kind"]
-    witness, key = entry["_page"] or 0, (entry["url"], entry["_kind"])
-    others = f"{sql} AND s.id != ?" + ("" if most is None else f" LIMIT {most}")
+    worst_page, key = entry["_page"] or 0, (entry["url"], entry["_kind"])
+    others = f"{sql} AND s.id != ?" + ("" if limit is None else f" LIMIT {limit}")
 
-    def described(place: int, page: Row) -> str:
-        found = sorted(_lines(crawl, *page).get(key, ())) if place < _PAGES_WITH_LINES else []
+    def describe(position: int, page: Row) -> str:
+        found = sorted(_lines(crawl, *page).get(key, ())) if position < _PAGES_WITH_LINES else []
         return f"{page[1]} line {', '.join(map(str, found[:5]))}" if found else page[1]
 
     pages = chain(
-        crawl.db.rows(f"{sql} AND s.id = ?", *link, witness),
-        crawl.db.rows(f"SELECT id, url FROM ({others}) AS found ORDER BY id", *link, witness),
+        crawl.db.rows(f"{sql} AND s.id = ?", *link, worst_page),
+        crawl.db.rows(f"SELECT id, url FROM ({others}) AS found ORDER BY id", *link, worst_page),
     )
-    entry["sources"] = Several(starmap(described, enumerate(islice(pages, most))), entry["pages"])
+    entry["sources"] = Several(starmap(describe, enumerate(islice(pages, limit))), entry["pages"])
     entry["reasons"] = Several(entry["reasons"].split("\n"))
 
 

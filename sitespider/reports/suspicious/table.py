@@ -1,4 +1,4 @@
-"""The findings as the rows of a report."""
+"""Stores the findings in a derived table, from which the report reads."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ from functools import partial
 
 from sitespider.reports.builtin.broken import count_pages_with
 from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND, Derived
-from sitespider.reports.suspicious.lists import Blocklist, trusted_domains
-from sitespider.reports.suspicious.scoring import Judge, earlier_crawl
+from sitespider.reports.suspicious.blocklists import Blocklist, trusted_domains
+from sitespider.reports.suspicious.scoring import Scorer, open_previous_crawl
 from sitespider.reports.suspicious.signals import level_of
 from sitespider.reports.suspicious.sources import SAME_LINK
 from sitespider.reports.suspicious.targets import Target, targets_of
@@ -19,29 +19,32 @@ _COLUMNS = (
     "level text, score int, url text, kind text, link_text text, lands_on text, reasons text,"
     " pages int, row_id int, link_kind text, page_id int"
 )
-# A link in a footer is on every page, and is placed alike on all of them.
-_PAGES_READ = 3
+# A link on many pages, as in a footer, has the same markup on all, so only a few are read.
+_MAX_PAGES_READ = 3
 
 
 @contextmanager
 def findings_table(
     crawl: Crawl, table: str, paths: Sequence[str], trust: Sequence[str]
 ) -> Iterator[Derived]:
+    """Define the table. It is rebuilt if the lists, the crawl or the previous crawl change."""
     blocklists, trusted = [Blocklist(path) for path in paths], trusted_domains(trust)
-    with earlier_crawl(crawl) as earlier:
-        then = earlier.info().updated_at if earlier else None
-        inputs = json.dumps([[each.digest for each in blocklists], sorted(trust), then])
+    with open_previous_crawl(crawl) as previous:
+        previous_updated_at = previous.info().updated_at if previous else None
+        inputs = json.dumps(
+            [[each.digest for each in blocklists], sorted(trust), previous_updated_at]
+        )
 
         def rows(crawl: Crawl) -> Iterator[Row]:
-            judge = Judge(crawl, partial(_pages_of, crawl), earlier, blocklists, trusted)
-            return _rows(crawl, judge)
+            scorer = Scorer(crawl, partial(_pages_of, crawl), previous, blocklists, trusted)
+            return _rows(crawl, scorer)
 
         yield Derived(table, _COLUMNS, rows, (INBOUND,), inputs)
 
 
-def _rows(crawl: Crawl, judge: Judge) -> Iterator[Row]:
+def _rows(crawl: Crawl, scorer: Scorer) -> Iterator[Row]:
     for target in targets_of(crawl):
-        for found in judge.findings(target):
+        for found in scorer.findings(target):
             yield (
                 level_of(found.score), found.score, target.url,
                 "redirect" if found.is_redirect else found.kind, found.text, found.lands_on,
@@ -51,11 +54,12 @@ def _rows(crawl: Crawl, judge: Judge) -> Iterator[Row]:
 
 
 def _pages_of(crawl: Crawl, target: Target) -> list[int]:
+    """Return the row ids of a few pages that link to the target."""
     pages = [target.page] if target.page else []
     if crawl.db.value("SELECT pages FROM index_inbound WHERE target = ?", target.id) != len(pages):
         rows = crawl.db.rows(
             f"SELECT DISTINCT s.id FROM link_rows l {HOLDERS} WHERE l.target = ? AND {HOLDING}"
-            f" LIMIT {_PAGES_READ}",
+            f" LIMIT {_MAX_PAGES_READ}",
             target.id,
         )
         pages += [row_id for (row_id,) in rows if row_id != target.page]

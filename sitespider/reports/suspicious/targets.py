@@ -1,4 +1,4 @@
-"""The URLs by which a visitor can leave the site, each with the links that lead to it."""
+"""Lists the *targets* to score: the URLs that are outside the site or redirect out of it."""
 
 from collections.abc import Iterator
 from itertools import groupby, islice
@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 from sitespider.store.crawl import Crawl
 
-_MOST_LINKS = 200
+_MAX_LINKS_PER_TARGET = 200
 
 
 class Target(NamedTuple):
-    """`page` is one that links to it. `links` has the kind, text and `rel` of each that differs."""
+    """An outbound URL's row, with the links to it.
+
+    `page` is the row id of one page that links to it. `links` has the kind, text and `rel` of each
+    distinct link.
+    """
 
     id: int
     url: str
@@ -22,9 +26,9 @@ class Target(NamedTuple):
     links: list[tuple[str, str, str]]
 
 
-def targets_of(crawl: Crawl, most: int | None = None) -> Iterator[Target]:
-    """In the order found, so that the targets of one page come together."""
-    everything = crawl.info().options.scope == "any"
+def targets_of(crawl: Crawl, max_links: int | None = None) -> Iterator[Target]:
+    """Yield the targets in the order found, which keeps one page's targets together."""
+    is_any_scope = crawl.info().options.scope == "any"
     rows = crawl.db.rows(
         f"""SELECT r.id, r.url, r.redirect_to, r.title, r.description, r.result, p.row_id,
                    l.kind, l.text, l.rel
@@ -35,12 +39,22 @@ def targets_of(crawl: Crawl, most: int | None = None) -> Iterator[Target]:
         WHERE (r.internal = 0 OR 1 = ? OR t.internal = 0 OR t.redirect_to IS NOT NULL)
           AND (l.id IS NOT NULL OR (r.internal = 1 AND r.hops = 0 AND t.id IS NOT NULL))
           AND (r.reason IS NULL OR r.reason != 'invalid-url' OR r.status IS NOT NULL)
-        ORDER BY r.id {"" if most is None else f"LIMIT {most}"}""",
-        int(everything),
+        ORDER BY r.id {"" if max_links is None else f"LIMIT {max_links}"}""",
+        int(is_any_scope),
     )
     for row, group in groupby(rows, lambda row: row[:7]):
         row_id, url, redirect_to, title, description, result, page = row
-        links = [(x[7] or "a", x[8] or "", x[9] or "") for x in islice(group, _MOST_LINKS)]
+        links = [
+            (kind or "a", text or "", rel or "")
+            for *_, kind, text, rel in islice(group, _MAX_LINKS_PER_TARGET)
+        ]
         yield Target(
-            row_id, url, bool(redirect_to), title, description, result == "ok", page, links
+            id=row_id,
+            url=url,
+            redirects=bool(redirect_to),
+            title=title,
+            description=description,
+            is_ok=result == "ok",
+            page=page,
+            links=links,
         )

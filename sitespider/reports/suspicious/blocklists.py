@@ -1,4 +1,4 @@
-"""The user's own verdicts: files of what to block, and domains to trust."""
+"""Reads the user's `--blocklist` files and `--trust` domains."""
 
 import hashlib
 import re
@@ -20,17 +20,17 @@ _ADDRESS = re.compile(
     r"https?://\S+|(?:(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?|\d+(?:\.\d+){3})(?::\d+)?(?:/\S*)?",
     re.IGNORECASE,
 )
-# A whole host, as an ad blocker, Google's disavow file, dnsmasq or a list with bullets names one.
+# A host in the syntax of an ad blocker, Google's disavow file, dnsmasq or a bulleted list.
 _HOST_RULE = re.compile(
     r"\|\|([^\s^$*]+)\^?(?:\$\S*)?|domain: *(\S+)|(?:address|server|local)=/([^/]+)/\S*|[-*] +(\S+)"
 )
-_REMARK = re.compile(r"^\W?(?:#|!|;|//|@@).*|\s#.*|.*#[@?$]?#.*")
+_COMMENT = re.compile(r"^\W?(?:#|!|;|//|@@).*|\s#.*|.*#[@?$]?#.*")
 _HEADING = re.compile(r"url|domain|host(name)?|indicator", re.IGNORECASE)
 _BOUNDARY = re.compile(r"[/?&,;|]|$")
 
 
 class Blocklist:
-    """A host stands for its subdomains too, and a URL for all that is under it."""
+    """A file of hosts and URLs. A host matches its subdomains, and a URL all URLs under it."""
 
     def __init__(self, path: str) -> None:
         text = read_text_file(path)
@@ -44,15 +44,17 @@ class Blocklist:
             )
 
     def entry_for(self, url: str) -> str | None:
-        host, rest = _parts(url)
+        """Return the entry that matches a URL, if any."""
+        host, rest = _host_and_rest(url)
         labels = host.split(".")
         hosts = [".".join(labels[n:]) for n in range(len(labels))] + [f"www.{host}"]
         with_port = _host_with_port(url)
-        starts = [with_port + rest[: found.start()] for found in _BOUNDARY.finditer(rest)]
-        return next((each for each in (*hosts, *starts) if each in self._entries), None)
+        prefixes = [with_port + rest[: found.start()] for found in _BOUNDARY.finditer(rest)]
+        return next((each for each in (*hosts, *prefixes) if each in self._entries), None)
 
 
 def trusted_domains(given: Sequence[str]) -> Domains:
+    """Parse the values of `--trust`, each of which may list several domains."""
     names = re.findall(r"[^\s,]+", " ".join(given))
     for name in names:
         try:
@@ -63,9 +65,10 @@ def trusted_domains(given: Sequence[str]) -> Domains:
 
 
 def _entries_in(text: str) -> Iterator[str]:
+    """Yield each host or URL in a file, in the form that `entry_for` looks up."""
     column = None
     for line in map(str.strip, text.splitlines()):
-        if plain := _PLAIN_LINE.fullmatch(line):  # Most of a million lines, so they skip the rest.
+        if plain := _PLAIN_LINE.fullmatch(line):  # The fast path, for huge lists.
             yield plain[1]
             continue
         if column is None and _HEADING.search(line):
@@ -75,12 +78,13 @@ def _entries_in(text: str) -> Iterator[str]:
             if _PLAIN_HOST.fullmatch(name):
                 yield name
             elif url := absolute(name if "://" in name else f"http://{name}"):
-                yield _host_with_port(url) + _parts(url)[1].rstrip("/")
+                yield _host_with_port(url) + _host_and_rest(url)[1].rstrip("/")
 
 
 def _names_in(line: str, column: int | None) -> list[str]:
+    """Return a line's candidate hosts or URLs. `column` is a table's URL column, if known."""
     if "#" in line or not line[:1].isalnum():
-        line = _REMARK.sub("", line, count=1)
+        line = _COMMENT.sub("", line, count=1)
     for defanged, real in _DEFANGED.items():
         line = line.replace(defanged, real)
     if found := _HOSTS_LINE.match(line):
@@ -90,7 +94,7 @@ def _names_in(line: str, column: int | None) -> list[str]:
     words = re.findall(r"[^\s,;]+", line)
     if column is None and all(map(_PLAIN_HOST.fullmatch, words)):
         return words
-    # In a table, other columns often hold the address of whoever reported it.
+    # Take one cell of a table, since other columns often hold the reporter's address.
     cells = [cell.lstrip("*.").partition(" ")[0] for cell in _cells(line)]
     names = filter(_ADDRESS.fullmatch, cells[column or 0 :][:1] + cells)
     return [name for name in names if name not in ("0.0.0.0", "127.0.0.1")][:1]
@@ -100,7 +104,7 @@ def _cells(line: str) -> list[str]:
     return [cell.strip(" \"'#\xa0") for cell in re.split(r"[,;\t|]", line)]
 
 
-def _parts(url: str) -> tuple[str, str]:
+def _host_and_rest(url: str) -> tuple[str, str]:
     return host_and_port(url)[0], url[len(origin_of(url)) :]
 
 
