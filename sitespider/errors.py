@@ -21,7 +21,7 @@ class StartError(CrawlError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The closing words of a message about a mistyped name."""
+    """Return the end of a message about a mistyped name: the nearest name, or all of them."""
     names = list(known)
     if nearest := get_close_matches(word, names, n=1, cutoff=0.5):
         return f"did you mean '{nearest[0]}'?"

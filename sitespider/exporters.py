@@ -1,4 +1,4 @@
-"""Feed formats in which crawled text could otherwise do harm."""
+"""Scrapy's CSV and XML feed exporters, with crawled text escaped."""
 
 import re
 from collections.abc import Mapping
@@ -12,14 +12,14 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class CsvExporter(CsvItemExporter):
-    """No cell is a formula."""
+    """Writes CSV in which no cell is a spreadsheet formula."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         return inert_cell(super().serialize_field(field, name, value))
 
 
 class XmlExporter(XmlItemExporter):
-    """The file is well formed, and a null is an empty element."""
+    """Writes XML without the characters that it forbids. None becomes an empty element."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         value = super().serialize_field(field, name, value)

@@ -1,4 +1,4 @@
-"""Fixed bounds on what a site can make us read. docs/crawling.md says what happens at each."""
+"""Fixed limits on what a site can make the crawler read. docs/crawling.md describes each."""
 
 MiB = 2**20
 
@@ -14,6 +14,6 @@ SITEMAP_NESTING = 5
 OUTSIDE_PAGE_SIZE = 4 * MiB
 URL_LIST_SIZE = 500 * MiB
 
-# In seconds: how long a host may keep us waiting.
+# The longest that an external host, and the site, may make the crawl wait, in seconds.
 OUTSIDE_WAIT = 60
 SITE_WAIT = 3600

@@ -1,4 +1,4 @@
-"""Wording for people, and crawled text made harmless for the place where it is shown."""
+"""Formats values for people, and escapes crawled text for terminals and spreadsheets."""
 
 import re
 import time
@@ -8,18 +8,19 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\ufff
 
 
 def printable(text: str) -> str:
-    """Text that cannot move a terminal's cursor or forge a line in a log."""
+    """Replace the characters that could move a terminal's cursor or forge a line in a log."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def inert_cell(value: object) -> object:
-    """A value that a spreadsheet will not run as a formula."""
+    """Escape a value so that a spreadsheet does not run it as a formula."""
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"
     return value
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, such as "1 page" or "1,200 pages"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
@@ -28,6 +29,7 @@ def timestamp(seconds: float) -> str:
 
 
 def clock(seconds: float) -> str:
+    """Format a duration as M:SS or H:MM:SS."""
     minutes, rest = divmod(int(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"

@@ -1,4 +1,7 @@
-"""Readers for option values as people type them. Each raises ValueError with what it expected."""
+"""Parsers for option values as people type them.
+
+Each raises ValueError with a description of what it expected, which goes into the error message.
+"""
 
 import math
 import re
@@ -14,7 +17,7 @@ _BYTES = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmg", start=1)
     for suffix, base in (("", 1024), ("ib", 1024), ("b", 1000))
 }
-_TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+_BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
 )
 
@@ -24,9 +27,9 @@ def text(value: object) -> str:
 
 
 def switch(value: object) -> bool:
-    if (truth := _TRUTH.get(text(value).lower())) is None:
+    if (boolean := _BOOLEANS.get(text(value).lower())) is None:
         raise ValueError("1 or 0")
-    return truth
+    return boolean
 
 
 def whole_number(least: int, most: int = 10**12) -> Reader:
@@ -48,6 +51,7 @@ def _quantity(value: object, units: dict[str, Any], expected: str) -> float:
 
 
 def pause(value: object) -> float:
+    """Parse a time into seconds. Unlike `duration`, it may be 0."""
     expected = "a time of up to 365 days, such as 0.5, 90s, 10m or 2h"
     if (seconds := _quantity(value, _SECONDS, expected)) > 365 * 86400:
         raise ValueError(expected)
@@ -61,6 +65,7 @@ def duration(value: object) -> float:
 
 
 def size(value: object) -> int:
+    """Parse a size into bytes."""
     expected = "a size from 1 byte to 900MB, such as 500KB or 10MiB"
     # SQLite holds no value of a gigabyte or more.
     if not 1 <= (number := int(_quantity(value, _BYTES, expected))) <= 900_000_000:
@@ -77,26 +82,27 @@ def one_of(*choices: str) -> Reader:
     return read
 
 
-def _several(value: Any, separator: str) -> list[str]:
+def _split_values(value: Any, separator: str) -> list[str]:
+    """Split a string, or each string of a list, into its non-empty parts."""
     values = [value] if isinstance(value, str) else value
     parts = (part.strip() for each in values for part in re.split(separator, each))
     return [part for part in parts if part]
 
 
 def hosts(value: object) -> list[str]:
-    return _several(value, r"[,;\s]")
+    return _split_values(value, r"[,;\s]")
 
 
 def names(value: object) -> list[str]:
-    """Of query parameters, which people also type as `?sort=`."""
-    found = [each.strip("?=") for each in _several(value, r"[,&\s]")]
+    """Parse the names of query parameters, which people also type as `?sort=`."""
+    found = [each.strip("?=") for each in _split_values(value, r"[,&\s]")]
     if not all(found) or any("=" in each for each in found):
         raise ValueError("a parameter's name without a value, such as sort")
     return found
 
 
 def lines(value: object) -> list[str]:
-    return _several(value, r"\n")
+    return _split_values(value, r"\n")
 
 
 def login_page(value: object) -> str:
@@ -123,7 +129,7 @@ def patterns(value: object) -> list[str]:
 
 
 def headers(value: object) -> list[str]:
-    lines = _several(value, r"[\r\n]")
+    lines = _split_values(value, r"[\r\n]")
     if not all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+:[^\0]*", line, re.ASCII) for line in lines):
         raise ValueError("'Name: value'")
     return lines

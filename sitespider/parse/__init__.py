@@ -1,1 +1,1 @@
-"""Bytes to meaning: HTML, CSS, sitemaps and lists of URLs. Nothing here touches the network."""
+"""Parsers for HTML, CSS, sitemaps, cookie files and URL lists. None uses the network."""

@@ -1,4 +1,4 @@
-"""Recognising a login page or a bot challenge that is served with status 200, in a page's place."""
+"""Detects *barriers*: login pages and bot challenges served with status 200 instead of a page."""
 
 import math
 import re
@@ -52,21 +52,21 @@ _CONTACT_FIELDS = "textarea:not([name*=captcha]), input[type=email], input[name*
 
 _HEADING_HINT = re.compile(rf"{_LOG_IN}|{_LOGIN_REQUIRED}|{_CHALLENGE_TITLE}")
 _BODY_HINT = re.compile(rb"password|captcha|turnstile|robot|human|traffic|browser|blocked|banned")
-_SENDS_ON = re.compile(
+_CLIENT_REDIRECT = re.compile(
     rb"""(?i)(?:location(?:\.href)?\s*=|location\.\w+\(|;\s*url=)\s*['"]?([^'"\s>]+)"""
 )
 _MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.DOTALL)
 _LETTERS = re.compile(rb"(?<![\w-])[a-z\x80-\xff]+(?![\w-])")
 _HEAD_SIZE = 16 * 1024
-# A page within these bounds has no menus, and may be a barrier and nothing else.
-_BARE_SIZE = 64 * 1024
-_BARE_ANCHORS = 6
-_BARE_LINKS = 1
-_BARE_TEXT = 600
-_LONGEST_HEADING = 7
-# In characters outside links. With more, the page is an article about such things.
-_TEXT_BESIDE_A_FORM = 1000
-_TEXT_OF_A_NOTICE = 400
+# A page within these bounds has no menus, so it may be nothing but a barrier.
+_SPARSE_SIZE = 64 * 1024
+_SPARSE_ANCHORS = 6
+_SPARSE_LINKS = 1
+_SPARSE_TEXT = 600
+_MAX_HEADING_WORDS = 7
+# Characters outside links. A page with more is an article about logins or challenges.
+_MAX_TEXT_BESIDE_FORM = 1000
+_MAX_NOTICE_TEXT = 400
 _STUB_SIZE = 2048
 # Sizes within about a tenth of each other share a class.
 _SIZE_CLASSES = 10
@@ -74,26 +74,27 @@ _DIGITS = re.compile(r"\d+")
 
 
 def is_login_url(url: str) -> bool:
+    """Whether a URL's last path segments or its query name a login or a CAPTCHA."""
     path, _, query = url.removeprefix(origin_of(url)).partition("?")
     if path.rstrip("/").endswith(("/session/new", "/sessions/new")):
         return True
-    # A value that is a path is where to go afterwards.
+    # A value that is a path is the return URL, not part of this page's name.
     values = [each for each in unquote(query).split("&") if "/" not in each]
     parts = re.split(r"[/=.;:]", "/".join([*unquote(path).strip("/").split("/")[-2:], *values]))
     return any(_IS_LOGIN_PART(" ".join(words_of(part))) for part in parts)
 
 
 def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
-    """`LOGIN_PAGE`, `CHALLENGE` or None. Nearly every page is cleared without being parsed."""
-    if len(body) < _STUB_SIZE and _sends_on_to_a_login(url, body):
+    """Return `LOGIN_PAGE`, `CHALLENGE` or None. Most pages are cleared without being parsed."""
+    if len(body) < _STUB_SIZE and _redirects_to_login(url, body):
         return LOGIN_PAGE
-    is_bare = _is_bare(body)
+    is_sparse = _is_sparse(body)
     head = body[:_HEAD_SIZE].lower()
     # The first h1 may be the site's name.
     starts = {head.find(b"<title"), head.find(b"<h1"), head.rfind(b"<h1")}
     headings = " ".join(_text_at(start, head) for start in starts)
     if not (
-        _HEADING_HINT.search(headings.lower()) or (is_bare and _BODY_HINT.search(body.lower()))
+        _HEADING_HINT.search(headings.lower()) or (is_sparse and _BODY_HINT.search(body.lower()))
     ):
         return None
     document = Document(url, body, content_type)
@@ -102,27 +103,29 @@ def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
         part.strip(" .!?…").lower()
         for text in (page.title or "", *(node.text() for node in document.select("h1")))
         for part in _TITLE_PARTS.split(" ".join(text.split()))
-        if len(part.split()) <= _LONGEST_HEADING
+        if len(part.split()) <= _MAX_HEADING_WORDS
     ]
     links = page.links()
     has_login_form = find_login_form(document) is not None
     has_captcha = bool(document.select(_CAPTCHA)) and not document.select(_CONTACT_FIELDS)
-    onward = {
+    internal_links = {
         link.url
         for link in links
         if link.kind == "a" and link.url != url and link.url.startswith(origin_of(url))
     }
     text = " ".join(document.passages()).lower()
-    prose = len(text) - sum(len(link.text) for link in links if link.kind == "a")
-    has_little_else = len(onward) <= _BARE_LINKS and len(text) <= _BARE_TEXT
-    says_log_in = prose <= _TEXT_BESIDE_A_FORM and any(map(_SAYS_LOG_IN.search, titles))
+    prose_length = len(text) - sum(len(link.text) for link in links if link.kind == "a")
+    has_little_else = len(internal_links) <= _SPARSE_LINKS and len(text) <= _SPARSE_TEXT
+    says_log_in = prose_length <= _MAX_TEXT_BESIDE_FORM and any(map(_SAYS_LOG_IN.search, titles))
     if has_login_form and (has_little_else or says_log_in or is_login_url(url)):
         return LOGIN_PAGE
-    # A login may begin with an address, or with a choice of providers.
-    if is_bare and prose <= _TEXT_OF_A_NOTICE and any(map(_IS_LOGIN_TITLE, titles)):
+    # A login may have no password field: it may ask for an email address or a provider first.
+    if is_sparse and prose_length <= _MAX_NOTICE_TEXT and any(map(_IS_LOGIN_TITLE, titles)):
         return LOGIN_PAGE
-    # An article may have such a title too, and is named after it.
-    notices = [t for t in titles if prose <= _TEXT_OF_A_NOTICE and not _is_named_after(url, t)]
+    # An article may have such a title too, but then its URL is a slug of the title.
+    notices = [
+        t for t in titles if prose_length <= _MAX_NOTICE_TEXT and not _is_named_after(url, t)
+    ]
     if any(map(_IS_LOGIN_REQUIRED, notices)):
         return LOGIN_PAGE
     if any(map(_IS_CHALLENGE_TITLE, notices)):
@@ -131,24 +134,26 @@ def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
 
 
 def outline_of(body: bytes) -> tuple[str, int]:
-    """The title and the rough size, which are quick to get. Pages that differ in these differ."""
+    """Return a cheap fingerprint of a page: its title without digits, and its size class."""
     head = body[:_HEAD_SIZE].lower()
     title = _text_at(head.find(b"<title"), head)
     return _DIGITS.sub("", title), round(math.log(len(body) + 1) * _SIZE_CLASSES)
 
 
 def text_digest(url: str, body: bytes) -> int | None:
-    """Equal for pages that say the same but for numbers and their URL. None for an empty page."""
-    if len(body) > _BARE_SIZE:  # Finding its text would take as long as parsing it.
+    """Hash a page's text, ignoring numbers and its own URL. Returns None for an empty page."""
+    if len(body) > _SPARSE_SIZE:  # Extracting the text would cost as much as parsing.
         return crc32(body.replace(path_of(url).encode(), b"/").translate(None, b"0123456789"))
-    echo = set(_LETTERS.findall(url.lower().encode()))
-    words = [w for w in _LETTERS.findall(_MARKUP.sub(b" ", body.lower())) if w not in echo]
+    url_words = set(_LETTERS.findall(url.lower().encode()))
+    words = [w for w in _LETTERS.findall(_MARKUP.sub(b" ", body.lower())) if w not in url_words]
     return hash(tuple(words)) if len(words) > 2 else None
 
 
-def _sends_on_to_a_login(url: str, body: bytes) -> bool:
-    """By a meta refresh, or by a script that does nothing else."""
-    if not (found := _SENDS_ON.search(body)) or re.search(rb"\b(if|function|onclick)\b", body):
+def _redirects_to_login(url: str, body: bytes) -> bool:
+    """Whether a meta refresh or an unconditional script redirects to a login URL."""
+    if not (found := _CLIENT_REDIRECT.search(body)) or re.search(
+        rb"\b(if|function|onclick)\b", body
+    ):
         return False
     with suppress(InvalidUrlError):
         target = resolve(url, found[1].decode(errors="replace"))
@@ -157,16 +162,17 @@ def _sends_on_to_a_login(url: str, body: bytes) -> bool:
 
 
 def _text_at(start: int, markup: bytes) -> str:
-    """The first words of the title or heading that begins there, or nothing for -1."""
+    """Return the first words of the title or heading at `start`, or "" if that is -1."""
     if start < 0:
         return ""
     element = markup[start : start + 300].partition(b"</" + markup[start + 1 : start + 3])[0]
     return _MARKUP.sub(b"", element)[:100].decode(errors="replace")
 
 
-def _is_bare(body: bytes) -> bool:
+def _is_sparse(body: bytes) -> bool:
     return (
-        len(body) < _BARE_SIZE and len(body.split(b"<a ", _BARE_ANCHORS + 1)) <= _BARE_ANCHORS + 1
+        len(body) < _SPARSE_SIZE
+        and len(body.split(b"<a ", _SPARSE_ANCHORS + 1)) <= _SPARSE_ANCHORS + 1
     )
 
 

@@ -1,4 +1,4 @@
-"""Undoing `Content-Encoding`, with a bound on how much comes out."""
+"""Decompresses a body according to its `Content-Encoding`, with a limit on the output."""
 
 import zlib
 
@@ -8,7 +8,7 @@ from sitespider.compression import zstd
 
 ACCEPTED = "gzip, deflate, br, zstd"
 
-_STEP = 4096
+_CHUNK_SIZE = 4096
 
 
 class CodingError(ValueError):
@@ -16,13 +16,13 @@ class CodingError(ValueError):
 
 
 def unpack(body: bytes, content_encoding: str, limit: int) -> bytes:
-    """At most `limit` bytes of the body. As in a browser, an unknown coding is no coding."""
+    """Return at most `limit` decompressed bytes. An unknown coding is ignored, as in a browser."""
     for coding in reversed(content_encoding.lower().replace(",", " ").split()):
         try:
             if coding in ("gzip", "x-gzip"):
                 body = zlib.decompressobj(wbits=31).decompress(body, limit)
             elif coding == "deflate":
-                body = zlib.decompressobj(_deflate_framing(body)).decompress(body, limit)
+                body = zlib.decompressobj(_deflate_wbits(body)).decompress(body, limit)
             elif coding == "br":
                 body = brotli.Decompressor().process(body, output_buffer_limit=limit)[:limit]
             elif coding == "zstd":
@@ -32,8 +32,8 @@ def unpack(body: bytes, content_encoding: str, limit: int) -> bytes:
     return body
 
 
-def _deflate_framing(body: bytes) -> int:
-    """`deflate` should have a zlib header, but enough servers leave it out that browsers cope."""
+def _deflate_wbits(body: bytes) -> int:
+    """Return zlib's `wbits` for a `deflate` body. Many servers omit the zlib header."""
     has_header = len(body) > 1 and body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
     return zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS
 
@@ -42,8 +42,8 @@ def _unpack_zstd(body: bytes, limit: int) -> bytes:
     # A server that streams may send several frames. Small steps keep that linear.
     unpacked = bytearray()
     frame = zstd.ZstdDecompressor()
-    for start in range(0, len(body), _STEP):
-        piece = body[start : start + _STEP]
+    for start in range(0, len(body), _CHUNK_SIZE):
+        piece = body[start : start + _CHUNK_SIZE]
         while piece and len(unpacked) < limit:
             unpacked += frame.decompress(piece, limit - len(unpacked))
             piece = frame.unused_data

@@ -1,4 +1,4 @@
-"""A Netscape cookies.txt, as browser extensions and curl write one."""
+"""Reads a Netscape cookies.txt, as browser extensions and curl write it."""
 
 import re
 import time
@@ -10,14 +10,14 @@ from sitespider.policy.urls import absolute, domain_of
 
 _HTTP_ONLY = "#HttpOnly_"
 _PORT = re.compile(r"^([^:]+):\d+$")
-# Past these, libcurl leaves cookies out without a word. See its lib/cookie.h.
+# Beyond these limits, libcurl silently drops cookies. See its lib/cookie.h.
 LONGEST_COOKIE_HEADER = 8190
-_LONGEST_COOKIE = 4096
-_MOST_COOKIES = 150
+_MAX_COOKIE_SIZE = 4096
+_MAX_COOKIES = 150
 
 
 def read_cookies(path: str) -> list[str]:
-    """Its cookies that have not expired, each as one tidy line."""
+    """Return a file's unexpired cookies, each as a normalised line of seven fields."""
     cookies = []
     for number, line in enumerate(read_text_file(path).splitlines(), start=1):
         line = line.strip().removeprefix(_HTTP_ONLY)
@@ -30,13 +30,15 @@ def read_cookies(path: str) -> list[str]:
                 f"Line {number} of '{path}' is not a cookie: export a Netscape cookies.txt, "
                 "with seven fields on each line."
             )
-        domain, subdomains, folder, secure, expires, name, value = [*fields, ""][:7]
+        domain, subdomains, cookie_path, secure, expires, name, value = [*fields, ""][:7]
         expires = expires.partition(".")[0] if expires[:1].isdigit() else "0"
         if expires.isdecimal() and 0 < float(expires) < time.time():
             continue
-        domain = _PORT.sub(r"\1", domain)  # Cookies know no ports.
+        domain = _PORT.sub(r"\1", domain)  # A cookie's domain has no port.
         cookies.append(
-            "\t".join((domain, subdomains.upper(), folder, secure.upper(), expires, name, value))
+            "\t".join(
+                (domain, subdomains.upper(), cookie_path, secure.upper(), expires, name, value)
+            )
         )
     if not cookies:
         raise UsageError(f"'{path}' holds no live cookies: export them again while logged in.")
@@ -44,20 +46,20 @@ def read_cookies(path: str) -> list[str]:
 
 
 def why_too_large(cookies: Collection[tuple[str, str]]) -> str | None:
-    """Why these names and values cannot all be sent from the jar in one request."""
+    """Return why libcurl cannot send all these names and values in one request, or None."""
     sizes = [len(f"{name}{value}".encode()) for name, value in cookies]
     header = len("Cookie: ") + sum(size + len("=; ") for size in sizes)
-    if len(sizes) > _MOST_COOKIES:
-        return f"the site has over {_MOST_COOKIES} cookies"
-    if max(sizes, default=0) >= _LONGEST_COOKIE:
-        return f"one of the site's cookies is over {_LONGEST_COOKIE - 1:,} bytes"
+    if len(sizes) > _MAX_COOKIES:
+        return f"the site has over {_MAX_COOKIES} cookies"
+    if max(sizes, default=0) >= _MAX_COOKIE_SIZE:
+        return f"one of the site's cookies is over {_MAX_COOKIE_SIZE - 1:,} bytes"
     if header > LONGEST_COOKIE_HEADER:
         return f"the site's cookies are over {LONGEST_COOKIE_HEADER:,} bytes together"
     return None
 
 
 def cookies_for(host: str, cookies: Collection[str]) -> list[tuple[str, str]]:
-    """The name and value of each cookie that is sent to a host, on one path or another."""
+    """Return the name and value of each cookie that is sent to a host, on any path."""
     found = []
     for cookie in cookies:
         domain, subdomains, *_, name, value = cookie.split("\t", 6)

@@ -1,4 +1,4 @@
-"""The URLs that a style sheet loads."""
+"""Extracts the URLs that a style sheet loads."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sitespider.parse.hrefs import Href
 from sitespider.parse.page import Page
 
 _MAY_LOAD = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
-# An escape can name one, and tinycss2 lets it through.
+# A CSS escape can name a surrogate, which tinycss2 lets through and UTF-8 cannot encode.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TAKE_STRINGS = frozenset({"url", "image-set", "-webkit-image-set"})
 
@@ -33,7 +33,8 @@ def hrefs_in_css(css: str) -> Iterator[Href]:
 
 
 def _references(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
-    # A stack, not recursion: blocks nest as deep as their author likes.
+    """Yield each URL in the tokens, and whether it is in an `@import`."""
+    # A stack instead of recursion, because blocks can be nested without limit.
     stack = [(iter(tokens), False)]
     rule = ""
     while stack:

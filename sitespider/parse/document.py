@@ -1,4 +1,4 @@
-"""An HTML document, decoded and parsed as a browser with no scripts does it."""
+"""Decodes and parses HTML as a browser does with scripts turned off."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from w3lib.encoding import html_encoding, html_to_unicode
 
 from sitespider.parse.mime import declared_type
 
-# The type of markup that has been decoded already, whatever it says of itself.
+# The content type for markup that is already UTF-8, overriding any `meta` charset in it.
 HTML_IN_UTF_8 = "text/html; charset=utf-8"
 
 _EMPTY_XHTML_ELEMENT = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
@@ -18,17 +18,21 @@ _NEVER_NESTED = frozenset(
     b"a area base br col dd dt hr img input li link meta option p source td th tr wbr".split()
 )
 _MANY_TAGS = 30_000
-_DEEPEST = 2_000
-_LINE = "sitespider-line"
+_MAX_DEPTH = 2_000
+_LINE_ATTRIBUTE = "sitespider-line"
 _START_TAG = re.compile(rb"(<[a-zA-Z][a-zA-Z0-9:-]*)(?=[\s/>]|$)")
-_WITHIN_WORDS = ["b", "i", "em", "strong", "u", "mark", "sub", "wbr"]
-_READING_AIDS = ["rt", "rp"]
-_UNSHOWN = ["script", "style", "template", "title", "iframe"]
+_INLINE_TAGS = ["b", "i", "em", "strong", "u", "mark", "sub", "wbr"]
+_RUBY_TAGS = ["rt", "rp"]
+_INVISIBLE_TAGS = ["script", "style", "template", "title", "iframe"]
 
 
 class Document:
+    """A parsed HTML document. `source` is its markup in UTF-8.
+
+    With `numbered`, `line_of` works, and parsing takes twice as long.
+    """
+
     def __init__(self, url: str, body: bytes, content_type: str, *, numbered: bool = False) -> None:
-        """With `numbered`, `line_of` works, and parsing takes twice as long."""
         self.url = url
         self.encoding = html_encoding(content_type, body, url=url)
         if self.encoding == "utf-8":
@@ -53,33 +57,36 @@ class Document:
 
     @staticmethod
     def line_of(node: LexborNode) -> int:
-        """0 for an element that the parser supplied."""
-        number = node.attributes.get(_LINE) or ""
+        """Return an element's line in the source, or 0 if the parser supplied the element."""
+        number = node.attributes.get(_LINE_ATTRIBUTE) or ""
         return int(number) if number.isdecimal() else 0
 
     def text(self) -> str:
-        """What a reader sees, with words that only change their style left whole. Call it last."""
+        """Return the visible text, with words whole across inline tags such as `b`.
+
+        This changes the tree, so call it last.
+        """
         for tree in self._trees:
-            tree.strip_tags(_READING_AIDS)
-            tree.unwrap_tags(_WITHIN_WORDS, delete_empty=True)
+            tree.strip_tags(_RUBY_TAGS)
+            tree.unwrap_tags(_INLINE_TAGS, delete_empty=True)
             tree.merge_text_nodes()
         return " ".join(self.passages())
 
     def passages(self) -> list[str]:
-        """The pieces of text that a reader sees. This strips the tree, so call it last."""
+        """Return the visible text nodes. This changes the tree, so call it last."""
         found: list[str] = []
         for tree in self._trees:
-            tree.strip_tags(_UNSHOWN)
+            tree.strip_tags(_INVISIBLE_TAGS)
             found += filter(None, tree.text(separator="\0", strip=True).split("\0"))
         return found
 
 
 def _with_line_numbers(source: bytes) -> bytes:
-    """The parser keeps no positions, so each start tag is given its line as an attribute."""
+    """Give each start tag its line number as an attribute, since the parser keeps none."""
     lines = []
     for number, line in enumerate(source.splitlines(), start=1):
         parts = _START_TAG.split(line)
-        mark = f" {_LINE}={number} ".encode()
+        mark = f" {_LINE_ATTRIBUTE}={number} ".encode()
         parts[1::2] = [tag + mark for tag in parts[1::2]]
         lines.append(b"".join(parts))
     return b"\n".join(lines)
@@ -95,10 +102,15 @@ def _shallow_parts(source: bytes) -> Iterator[bytes]:
             name = tag[2].lower()
             if name in _NEVER_NESTED:
                 continue
-            step = -bool(unclosed[name]) if tag[1] else 1
+            if not tag[1]:
+                step = 1
+            elif unclosed[name]:
+                step = -1
+            else:
+                step = 0  # An end tag with no element to close.
             unclosed[name] += step
             depth += step
-            if depth > _DEEPEST:
+            if depth > _MAX_DEPTH:
                 yield source[start : tag.start()]
                 start, depth = tag.start(), 0
                 unclosed.clear()

@@ -1,7 +1,7 @@
-"""Links as a document writes them, and what they resolve to.
+"""Resolves hrefs to links, with a cache.
 
-An href is a *place* and perhaps a fragment. Places repeat far more than links do, within a page
-and from page to page, so each is resolved once.
+A *reference* is an href without its fragment. References repeat far more often than whole links do,
+within a page and between pages, so each is resolved once.
 """
 
 import re
@@ -20,49 +20,56 @@ _QUERY = re.compile(r"\A([^?#]*\?)([^#]*)")
 _NEEDS_NO_ESCAPES = re.compile(r"[!#-;=?-_a-~]*").fullmatch
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAME_FROM_ANY_PAGE = ("/", "https://", "http://", "mailto:", "tel:", "javascript:")
-_OFF_THE_WEB = "-"
-_MOST_PLACES = 50_000
-_LONGEST_SHARED = 500
+# Cached instead of a URL for a reference that is not http(s).
+_NOT_HTTP = "-"
+_MAX_CACHED = 50_000
+_MAX_SHARED_LENGTH = 500
 
 
-def _depends_on(place: str) -> Literal["origin", "folder", "page"]:
-    """The least of the base URL that decides where a place is."""
-    if place.startswith(_SAME_FROM_ANY_PAGE):
+def _depends_on(reference: str) -> Literal["origin", "folder", "page"]:
+    """Return the smallest part of the base URL that a reference's resolution depends on."""
+    if reference.startswith(_SAME_FROM_ANY_PAGE):
         return "origin"
-    is_path = place > "@" or "." <= place < ":"
-    return "folder" if is_path and ":" not in place else "page"
+    # Begins with a digit, a dot or a character after "@". Comparing is quicker than a regex.
+    is_path = reference > "@" or "." <= reference < ":"
+    return "folder" if is_path and ":" not in reference else "page"
 
 
 class Places:
-    """A bounded memory of places' URLs, for documents with the same origin or folder to share."""
+    """A bounded cache of resolved references, shared by documents in one origin or folder."""
 
     def __init__(self) -> None:
-        self._shelves: dict[tuple[str, str], dict[str, str]] = {}
+        self._tables: dict[tuple[str, str], dict[str, str]] = {}
         self.size = 0
 
-    def shelf(self, base: str, encoding: str) -> dict[str, str]:
-        if self.size > _MOST_PLACES:
-            self._shelves, self.size = {}, 0
+    def table_for(self, base: str, encoding: str) -> dict[str, str]:
+        """Return the URLs by reference for one origin or folder. Clears the cache if full."""
+        if self.size > _MAX_CACHED:
+            self._tables, self.size = {}, 0
         self.size += 1
-        return self._shelves.setdefault((base, encoding), {})
+        return self._tables.setdefault((base, encoding), {})
 
 
 class LinkMaker:
     """Resolves the hrefs of one document."""
 
-    def __init__(self, base: str, encoding: str = "utf-8", places: Places | None = None) -> None:
+    def __init__(self, base: str, encoding: str = "utf-8", cache: Places | None = None) -> None:
         self.base = base
-        self._legacy = None if encoding.startswith("utf-") else encoding
-        self._places = places = places or Places()
-        self._in_origin = places.shelf(urls.origin_of(base), encoding)
-        self._in_folder = places.shelf(urls.folder_of(base), encoding)
-        self._in_page: dict[str, str] = {}
+        self._legacy_encoding = None if encoding.startswith("utf-") else encoding
+        self._cache = cache = cache or Places()
+        self._origin_urls = cache.table_for(urls.origin_of(base), encoding)
+        self._folder_urls = cache.table_for(urls.folder_of(base), encoding)
+        self._page_urls: dict[str, str] = {}
 
     def __call__(self, written: Href) -> Link | None:
-        """The link, or None if it does not lead to the web."""
+        """Return the link for an href, or None if it is not http(s)."""
         href, kind, text, rel = written
-        place, _, fragment = href.partition("#")
-        url = self._in_origin.get(place) or self._in_folder.get(place) or self._url_of(place)
+        reference, _, fragment = href.partition("#")
+        url = (
+            self._origin_urls.get(reference)
+            or self._folder_urls.get(reference)
+            or self._url_of(reference)
+        )
         text = " ".join(text.split())[: limits.LINK_TEXT]
         if rel:
             rel = " ".join(rel.lower().split())[: limits.LINK_TEXT]
@@ -71,49 +78,54 @@ class LinkMaker:
                 url, fragment = self._resolve(href)
             except urls.InvalidUrlError:
                 return Link(href, "", kind, text, rel, valid=False)
-        return None if url == _OFF_THE_WEB else Link(url, fragment, kind, text, rel)
+        return None if url == _NOT_HTTP else Link(url, fragment, kind, text, rel)
 
     def all(self, hrefs: Iterable[Href]) -> list[Link]:
+        """Return the distinct links for these hrefs, in order."""
         return list(dict.fromkeys(filter(None, map(self, hrefs))))
 
     def keys(self, hrefs: Iterable[Href]) -> list[Hashable]:
-        """Far cheaper than links. Equal keys mean equal links, whatever documents they are from."""
-        in_origin, in_folder, url_of = self._in_origin.get, self._in_folder.get, self._url_of
+        """Return a key for each href, far more cheaply than making its link.
+
+        Equal keys mean equal links, even from different documents.
+        """
+        in_origin, in_folder, url_of = self._origin_urls.get, self._folder_urls.get, self._url_of
         return [
-            (in_origin(place) or in_folder(place) or url_of(place) or (self.base, href),
+            (in_origin(reference) or in_folder(reference) or url_of(reference) or (self.base, href),
              fragment, kind, text, rel)
             for href, kind, text, rel in hrefs
-            for place, _, fragment in [href.partition("#")]
+            for reference, _, fragment in [href.partition("#")]
         ]  # fmt: skip
 
-    def _url_of(self, place: str) -> str:
-        """Nothing if the place does not parse, or only the whole href can tell."""
-        if url := self._in_page.get(place):
+    def _url_of(self, reference: str) -> str:
+        """Resolve and cache a reference. Returns "" if it is invalid or needs the whole href."""
+        if url := self._page_urls.get(reference):
             return url
-        if "" < place[-1:] <= " ":  # It is trimmed, unless a fragment follows.
+        # Trailing white space is trimmed only if no fragment follows.
+        if reference and reference[-1] <= " ":
             return ""
         try:
-            url = self._resolve(place)[0]
+            url = self._resolve(reference)[0]
         except urls.InvalidUrlError:
             return ""
-        scope = _depends_on(place) if len(place) + len(url) < _LONGEST_SHARED else "page"
+        scope = _depends_on(reference) if len(reference) + len(url) < _MAX_SHARED_LENGTH else "page"
         if scope == "page":
-            self._in_page[place] = url
+            self._page_urls[reference] = url
         else:
-            (self._in_origin if scope == "origin" else self._in_folder)[place] = url
-            self._places.size += 1
+            (self._origin_urls if scope == "origin" else self._folder_urls)[reference] = url
+            self._cache.size += 1
         return url
 
     def _resolve(self, href: str) -> tuple[str, str]:
-        if self._legacy and not href.isascii():
+        if self._legacy_encoding and not href.isascii():
             href = _QUERY.sub(self._encode_query, href)
-        return urls.resolve(self.base, href) or (_OFF_THE_WEB, "")
+        return urls.resolve(self.base, href) or (_NOT_HTTP, "")
 
     def _encode_query(self, match: re.Match[str]) -> str:
-        """A browser sends a query in the page's encoding, though the path is always UTF-8."""
+        """Percent-encode a query in the page's encoding, as a browser does. Paths are UTF-8."""
 
         def encode(run: re.Match[str]) -> str:
-            raw = run[0].encode(self._legacy or "utf-8", "xmlcharrefreplace")
+            raw = run[0].encode(self._legacy_encoding or "utf-8", "xmlcharrefreplace")
             return quote_from_bytes(raw, safe="!$%()*+,/:=?@[\\]^`{|}")
 
         return match[1] + _NON_ASCII.sub(encode, match[2])

@@ -1,4 +1,4 @@
-"""Finding a page's login form, and filling it in as a browser would."""
+"""Finds a page's login form, and fills it in as a browser would."""
 
 import re
 from collections.abc import Iterator
@@ -15,15 +15,15 @@ from sitespider.policy import urls
 _BUTTONS = frozenset({"submit", "image"})
 _NOT_TEXT = _BUTTONS | {"hidden", "password", "checkbox", "radio", "button", "reset", "file"}
 # A form with more text fields than this registers an account.
-_MOST_TEXT_FIELDS = 3
+_MAX_TEXT_FIELDS = 3
 _REGISTERS = re.compile(r"regist|sign[ _-]?up|create|join|change|reset", re.IGNORECASE)
 _LOGS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?in|current-password", re.IGNORECASE)
-_NAMES_THE_USER = re.compile(r"user|login|mail|account", re.IGNORECASE)
+_USER_FIELD_NAME = re.compile(r"user|login|mail|account", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class LoginForm:
-    """`action` is None if it does not lead to the web."""
+    """A form with one password field. `action` is None unless it is an http(s) URL."""
 
     action: str | None
     is_posted: bool
@@ -35,12 +35,12 @@ class LoginForm:
         return _password_in(self.controls).attributes.get("name")
 
     def body(self, user: str, password: str) -> bytes:
-        """The form's data, URL-encoded. Hidden fields and defaults stay as they are."""
-        secret = _password_in(self.controls)
-        earlier = self.controls[: self.controls.index(secret)]
-        texts = [each for each in earlier if _is_text(each) and each.attributes.get("name")]
-        field = sorted(texts, key=_fitness_for_the_user)[-1:]
-        typed = {secret.mem_id: password} | {each.mem_id: user for each in field}
+        """Return the form's data, URL-encoded, keeping hidden fields and defaults."""
+        password_field = _password_in(self.controls)
+        preceding = self.controls[: self.controls.index(password_field)]
+        texts = [each for each in preceding if _is_text(each) and each.attributes.get("name")]
+        user_fields = sorted(texts, key=_user_field_rank)[-1:]
+        typed = {password_field.mem_id: password} | {each.mem_id: user for each in user_fields}
         # Enter presses the first button.
         button = next((each for each in self.controls if _type_of(each) in _BUTTONS), None)
         fields = [
@@ -54,12 +54,12 @@ class LoginForm:
 
 
 def find_login_form(document: Document) -> LoginForm | None:
-    """The form with one password field that is most like a login. None that registers is."""
+    """Return the form that is most like a login, or None. Sign-up forms are passed over."""
     candidates = []
     for form, controls in _forms(document):
         passwords = [each for each in controls if _type_of(each) == "password"]
         texts = sum(map(_is_text, controls))
-        if len(passwords) != 1 or texts > _MOST_TEXT_FIELDS:
+        if len(passwords) != 1 or texts > _MAX_TEXT_FIELDS:
             continue
         purpose = _purpose_of(form, controls)
         logs_in, registers = bool(_LOGS_IN.search(purpose)), bool(_REGISTERS.search(purpose))
@@ -75,7 +75,7 @@ def find_login_form(document: Document) -> LoginForm | None:
 
 
 def _purpose_of(form: LexborNode | None, controls: list[LexborNode]) -> str:
-    """What its action, its id, its first button and its password field call it."""
+    """Return the words that name a form: its action, id, autocomplete and first button."""
     named = form.attributes if form else {}
     words = [(named.get("action") or "").partition("?")[0], named.get("id")]
     words.append(_password_in(controls).attributes.get("autocomplete"))
@@ -88,14 +88,18 @@ def _password_in(controls: list[LexborNode]) -> LexborNode:
     return next(each for each in controls if _type_of(each) == "password")
 
 
-def _fitness_for_the_user(control: LexborNode) -> tuple[bool, bool, bool]:
+def _user_field_rank(control: LexborNode) -> tuple[bool, bool, bool]:
+    """Return a sort key that is highest for the likeliest user name field."""
     attributes = control.attributes
-    is_named = bool(_NAMES_THE_USER.search(attributes.get("name") or ""))
+    is_named = bool(_USER_FIELD_NAME.search(attributes.get("name") or ""))
     return attributes.get("autocomplete") == "username", not attributes.get("value"), is_named
 
 
 def _forms(document: Document) -> Iterator[tuple[LexborNode | None, list[LexborNode]]]:
-    """Each form with the controls that follow it. One inside a table has them as no children."""
+    """Yield each form with the controls that follow it.
+
+    Document order is used, because the parser leaves a form inside a table with no children.
+    """
     form, controls = None, list[LexborNode]()
     for node in document.select("form, input, select, textarea, button"):
         if node.tag == "form":
@@ -110,8 +114,8 @@ def _resolved(action: str | None, document: Document) -> str | None:
     if not action:
         return document.url
     with suppress(urls.InvalidUrlError):
-        if address := urls.resolve(read_page(document, with_links=False).base, action):
-            return address.url
+        if resolved := urls.resolve(read_page(document, with_links=False).base, action):
+            return resolved.url
     return None
 
 
@@ -125,7 +129,7 @@ def _is_text(control: LexborNode) -> bool:
 
 
 def _value_of(control: LexborNode) -> str | None:
-    """None for a control that is not sent."""
+    """Return the value that a control submits, or None if it submits nothing."""
     kind, attributes = _type_of(control), control.attributes
     if kind in ("checkbox", "radio"):
         return (attributes.get("value") or "on") if "checked" in attributes else None

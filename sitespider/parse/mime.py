@@ -1,4 +1,4 @@
-"""What kind of thing a response holds."""
+"""Works out a response's media type."""
 
 import re
 from functools import lru_cache
@@ -14,13 +14,13 @@ _SNIFFED_BYTES = 1445
 
 @lru_cache(256)
 def declared_type(content_type: str) -> str | None:
-    """The type that a `Content-Type` header names. Of several, a browser takes the last."""
+    """Return the type in a `Content-Type` header. Of several, a browser takes the last."""
     named = [each for each in _ESSENCE.findall(content_type.lower()) if each not in _MEANINGLESS]
     return named[-1] if named else None
 
 
 def media_type(content_type: str, body: bytes) -> str | None:
-    """The declared type or, for an untyped reply, the one that a browser would sniff."""
+    """Return the declared type or, if there is none, the one that a browser would sniff."""
     if declared := declared_type(content_type):
         return declared
     sniffed: bytes | None = extract_mime(body[:_SNIFFED_BYTES]) if body else None

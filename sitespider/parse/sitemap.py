@@ -1,4 +1,4 @@
-"""Sitemaps in each form that sitemaps.org allows: XML, an index, a feed or text, gzipped or not."""
+"""Parses sitemaps in each form that sitemaps.org allows: XML, an index, a feed or text."""
 
 import gzip
 import io
@@ -16,33 +16,38 @@ from sitespider.policy.robots import RobotsRules
 
 USUAL_PATH = "/sitemap.xml"
 
-# A script's warning may come before it.
+# The root is searched for, because a server-side script's warning may come before it.
 _ROOT = re.compile(r"<(\w+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
-# After one fault, an XML parser drops every `&`, and so would make up URLs.
+# After one syntax error, lxml drops every `&` and so corrupts URLs. These are repaired first.
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#0*([12]?\d|3[01]|x0*1?[\da-fA-F]);"
 _BARE_AMPERSAND = r"&(?!(amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)"
-_FAULT = re.compile(rf"<!\[CDATA\[[^<]*?]]>|{_CONTROL}|{_BARE_AMPERSAND}")
+_REPAIRABLE = re.compile(rf"<!\[CDATA\[[^<]*?]]>|{_CONTROL}|{_BARE_AMPERSAND}")
 _ENTITY = re.compile(r"&(?!amp;)\w+;")
-_GZIP_LAYERS = 2
+_MAX_GZIP_LAYERS = 2
 _ENTRIES = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
 
 
 @dataclass(slots=True)
 class Sitemap:
+    """The pages and the further sitemaps that one sitemap lists."""
+
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     is_whole: bool = True
 
 
 def sitemaps_named_in(origin: str, robots: str) -> list[str]:
-    """The sitemaps that a host's robots.txt names, or else the usual one."""
+    """Return the sitemaps that a host's robots.txt names, or else /sitemap.xml."""
     named = (_resolved(f"{origin}/robots.txt", href) for href in RobotsRules(robots).sitemaps)
     return list(filter(None, named)) or [f"{origin}{USUAL_PATH}"]
 
 
 def read_sitemap(url: str, body: bytes, *, is_whole: bool = True) -> Sitemap:
-    """Whatever can be read. Something that is no sitemap, such as an error page, lists nothing."""
-    for _ in range(_GZIP_LAYERS):
+    """Parse as much of a sitemap as can be read, gzipped or not. An error page lists nothing.
+
+    If `is_whole` is false, the body was truncated, and its last entry is dropped.
+    """
+    for _ in range(_MAX_GZIP_LAYERS):
         if body.startswith(b"\x1f\x8b"):
             body, has_ended = _gunzipped(body)
             is_whole &= has_ended
@@ -52,13 +57,13 @@ def read_sitemap(url: str, body: bytes, *, is_whole: bool = True) -> Sitemap:
         end = None if is_whole else text.rfind("</")  # Half of a URL would be a broken link.
         _read_xml(url, text[root.start() : end], sitemap)
     elif not text.lstrip().startswith("<"):
-        lines = text.splitlines()[: None if is_whole else -1]
+        lines = text.splitlines() if is_whole else text.splitlines()[:-1]
         sitemap.pages = list(filter(None, map(urls.absolute, lines)))
     return sitemap
 
 
 def _gunzipped(body: bytes) -> tuple[bytes, bool]:
-    """As much as can be had within the limit, and whether that is all."""
+    """Decompress up to the size limit. Returns the bytes, and whether they are complete."""
     pieces: list[bytes] = []
     size = 0
     with suppress(OSError, EOFError, zlib.error), gzip.open(io.BytesIO(body)) as file:
@@ -71,17 +76,21 @@ def _gunzipped(body: bytes) -> tuple[bytes, bool]:
 
 
 def _read_xml(url: str, text: str, sitemap: Sitemap) -> None:
-    mended = _FAULT.sub(_mend, text).encode()
+    repaired = _REPAIRABLE.sub(_repair, text).encode()
     entries = etree.iterparse(
-        io.BytesIO(mended), tag=_ENTRIES, recover=True, resolve_entities=False, remove_comments=True
+        io.BytesIO(repaired),
+        tag=_ENTRIES,
+        recover=True,
+        resolve_entities=False,
+        remove_comments=True,
     )
     with suppress(etree.XMLSyntaxError):
         for _, entry in entries:
-            for place in (*entry.iterfind("{*}loc"), *entry.iterfind("{*}link")):
-                href = (place.text or place.get("href") or "").strip()
-                if place.get("rel", "alternate") != "alternate" or not href:
+            for location in (*entry.iterfind("{*}loc"), *entry.iterfind("{*}link")):
+                href = (location.text or location.get("href") or "").strip()
+                if location.get("rel", "alternate") != "alternate" or not href:
                     continue
-                # An entity stays unexpanded, and so leaves the URL unknown.
+                # Entities are not expanded, so a URL that has one is unknown.
                 if not _ENTITY.search(href) and (found := _resolved(url, href)):
                     is_index = entry.tag.endswith("sitemap")
                     (sitemap.sitemaps if is_index else sitemap.pages).append(found)
@@ -89,13 +98,16 @@ def _read_xml(url: str, text: str, sitemap: Sitemap) -> None:
             entry.clear()
 
 
-def _mend(found: re.Match[str]) -> str:
-    return "&amp;" if found[0] == "&" else found[0] if found[0][0] == "<" else " "
+def _repair(found: re.Match[str]) -> str:
+    """Escape a bare ampersand, keep a CDATA section, and blank a control character."""
+    if found[0] == "&":
+        return "&amp;"
+    return found[0] if found[0].startswith("<") else " "
 
 
 def _resolved(base: str, href: str) -> str | None:
     try:
-        address = urls.resolve(base, href)
+        resolved = urls.resolve(base, href)
     except urls.InvalidUrlError:
         return None
-    return address.url if address else None
+    return resolved.url if resolved else None

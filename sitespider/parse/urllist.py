@@ -1,4 +1,4 @@
-"""A list of URLs, as people save one from a spreadsheet or an editor."""
+"""Reads a list of URLs from a text or CSV file, guessing its separator and its URL column."""
 
 import csv
 import io
@@ -27,15 +27,18 @@ _DESTINATION = re.compile(
 _SPACED_URLS = re.compile(r"(https?:\S*[^\s,;|] +)+https?:\S+", re.IGNORECASE)
 _HOLDS_URL = re.compile(r"\w\.[^\W\d]|://|\d\.\d+\.\d|localhost")
 _STARTS_URL = re.compile(r"https?:|/|www\.", re.IGNORECASE)
-_GOES_ON = re.compile(r"^[_%+]|[/=&?]|\.\w+$")
-_REMARK = re.compile(r"([,;|]\s|\s#).*")
+_URL_CONTINUATION = re.compile(r"^[_%+]|[/=&?]|\.\w+$")
+_TRAILING_COMMENT = re.compile(r"([,;|]\s|\s#).*")
 _SEPARATORS = "\t;,| "
-_SAMPLE = 200
-_END = "end"
+_SAMPLE_LINES = 200
+_SENTINEL = "end"
 
 
 def read_url_list(path: str) -> list[str]:
-    """The URLs in the file's order, from the first column of them that is not headed 'new'."""
+    """Return the URLs in the file's order.
+
+    In a table of redirects they come from the old URLs' column, not from one headed "new" or "to".
+    """
     text = read_text_file(path)
     rows = _rows(text, path)
     column = _url_column(rows)
@@ -58,6 +61,7 @@ def read_url_list(path: str) -> list[str]:
 
 
 def read_text_file(path: str) -> str:
+    """Read and decode a user's file. Raises UsageError if that is not possible."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(limits.URL_LIST_SIZE + 1)
@@ -72,12 +76,13 @@ def read_text_file(path: str) -> str:
 
 def _rows(text: str, path: str) -> list[list[str]]:
     lines = ["" if _is_comment(line) else line for line in text.splitlines()]
-    separator = _separator([line.strip(" ") for line in lines if line.strip()][:_SAMPLE])
+    separator = _separator([line.strip(" ") for line in lines if line.strip()][:_SAMPLE_LINES])
     if separator is None:
-        return [[_REMARK.sub("", line.strip()).strip('"')] for line in lines]
-    # What looks like a comment may end a quoted cell. An open quote swallows the line added here.
-    *rows, last = _split([*text.splitlines(), _END], separator)
-    if last != [_END]:
+        return [[_TRAILING_COMMENT.sub("", line.strip()).strip('"')] for line in lines]
+    # Parse the original lines, since an apparent comment may end a quoted cell. If a quote never
+    # closes, the sentinel line ends up inside it.
+    *rows, last = _split([*text.splitlines(), _SENTINEL], separator)
+    if last != [_SENTINEL]:
         raise UsageError(f"Row {len(rows) + 1} of '{path}' has a quote that never closes: mend it.")
     rows = [[] if row and _is_comment(row[0]) else [cell.strip() for cell in row] for row in rows]
     filled = list(filter(None, rows))
@@ -96,7 +101,7 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """The separator of a table. A comma inside the URLs of a plain list does not make one."""
+    """Return a table's separator, or None for a plain list, whose URLs may contain commas."""
     data = [line for line in lines if _HOLDS_URL.search(line)]
     if data and all(_SPACED_URLS.fullmatch(line) for line in data):
         return " "
@@ -117,15 +122,21 @@ def _is_one_url(cells: list[str]) -> bool:
     rest = cells[1:]
     if not _is_url(cells[0]) or any(not c or " " in c or _STARTS_URL.match(c) for c in rest):
         return False
-    return "?" in cells[0] or bool(_GOES_ON.search("".join(rest)))
+    return "?" in cells[0] or bool(_URL_CONTINUATION.search("".join(rest)))
 
 
 def _url_column(rows: list[list[str]]) -> int | None:
-    """A column of paths may be chosen, to be refused: the next would be where they redirect to."""
+    """Return the index of the column of URLs, or None.
+
+    A column of paths may be chosen, and is then refused. Otherwise a table of redirects would be
+    read by its targets.
+    """
     above = takewhile(lambda row: not any(map(_is_url, row)), rows)
-    header = dict(enumerate([[], *filter(any, above)][-1]))
-    # Each with its rank. Under a heading, a path or a host is more often a note on a whole URL.
-    forms = ((_WHOLE_URL.match, 0), (_PATH.match, int(bool(header))), (_BARE_URL.fullmatch, 1))
+    heading_rows = list(filter(any, above))
+    header = dict(enumerate(heading_rows[-1])) if heading_rows else {}
+    # Each form with its rank, the lowest winning. Under a heading, a path or a host is more often a
+    # note beside a whole URL.
+    forms = ((_WHOLE_URL.match, 0), (_PATH.match, 1 if header else 0), (_BARE_URL.fullmatch, 1))
     counts: Counter[int] = Counter()
     ranks: dict[int, int] = {}
     for row in rows:

@@ -1,4 +1,4 @@
-"""Text as the words that are indexed. One function serves pages and queries, in every database."""
+"""Tokenises text for full-text search. Pages and queries share it, in every database."""
 
 import re
 import string
@@ -12,9 +12,9 @@ _UNSPACED = (
 _RUN = re.compile(f"([{_UNSPACED}]+)")
 # Markup and line breaks leave gaps in such text that a reader does not see.
 _GAP = re.compile(rf"(?<=[{_UNSPACED}])\s+(?=[{_UNSPACED}])")
-# With the vowel points of Hebrew and Arabic, which are mostly left out.
+# Includes the vowel points of Hebrew and Arabic, which writers mostly leave out.
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]")
-# Python takes the vowel signs of India's scripts for no letters.
+# Python's `\w` does not match the vowel signs of Indic scripts.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0df3])+")
 _ASCII_WORDS = bytes(
     ord(character.lower() if character in string.ascii_letters + string.digits else " ")
@@ -23,14 +23,17 @@ _ASCII_WORDS = bytes(
 
 
 def fold(text: str) -> str:
-    """Without case, accents or differences of width."""
+    """Remove case, accents and differences of width."""
     return unicodedata.normalize(
         "NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     ).casefold()
 
 
 def words_of(text: str) -> list[str]:
-    """Unspaced text gives the pair that begins at each character, and then its last one."""
+    """Split text into folded words.
+
+    Text in a script without spaces gives overlapping bigrams, and then its last character.
+    """
     if text.isascii():
         return text.encode().translate(_ASCII_WORDS).decode().split()
     words: list[str] = []

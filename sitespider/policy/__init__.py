@@ -1,1 +1,1 @@
-"""Pure decisions: what a URL is, whether it is fetched, and what an answer means."""
+"""Pure decisions: a URL's identity, whether it is fetched, and what a response means."""

@@ -1,6 +1,6 @@
-"""Recognising a link that acts on the site, so that it is never requested.
+"""Detects *action* links, which change something on the site and so are never requested.
 
-A link gives itself away by its element, its text or its URL. A reason is worded for the row's note.
+The evidence is in a link's element, its text or its URL. Each reason is worded for the row's note.
 """
 
 import re
@@ -21,19 +21,21 @@ from sitespider.policy.urls import (
     path_of,
 )
 
-# What a link's element says of it, beyond its URL and text.
+# Evidence in a link's element, other than its URL and text.
 Cue = Literal["method", "confirm", "token", "icon"]
 
 FORM = "a form is sent to it"
 
 
 class Evidence(NamedTuple):
+    """Why a link seems to be an action."""
+
     note: str
-    # False if it condemns this link alone, so that a plain link to the same URL is still followed.
-    condemns_url: bool
+    # False if only this link is unsafe, so that a plain link to the same URL is still followed.
+    applies_to_url: bool
 
 
-_FOR_CUE: dict[Cue, Evidence] = {
+_EVIDENCE_BY_CUE: dict[Cue, Evidence] = {
     # GET /posts/1 shows the post that the link would DELETE.
     "method": Evidence("its link is a form in disguise", False),
     "confirm": Evidence("its link asks for confirmation", True),
@@ -43,14 +45,14 @@ _FOR_CUE: dict[Cue, Evidence] = {
 _LOGS_OUT = "it would log the crawl out"
 _ADDS_TO_CART = "it adds to a cart"
 
-_WRITING_METHODS = frozenset({"post", "put", "patch", "delete"})
+_UNSAFE_METHODS = frozenset({"post", "put", "patch", "delete"})
 _CONFIRM = re.compile(r"confirm(?!ed)|are ?you ?sure", re.IGNORECASE)
 _SUBMITS = re.compile(r"\.(submit|requestSubmit|post)\s*\(")
 _ACTION_ICON = re.compile(
     r"(?<![a-z])(danger|destructive|del|delete|remove|trash|edit|pencil|undo|approve|lock|unlock"
     r"|bin|power-off|(log|sign)[_-]?out)(?![a-z])|[🗑❌\u00d7✖✕✘✎✏]"
 )
-# Applications remember these for the user who follows such a link.
+# Applications save these query parameters as the logged-in user's preferences.
 _PREFERENCES = frozenset({"layout", "skin", "style", "theme", "zoom"})
 
 _CART = r"(cart|basket|bag|wish-?list|compare|warenkorb|panier|carrito|carrello|winkelwagen)"
@@ -74,15 +76,17 @@ _ADMIN_SEGMENT = re.compile(
     r"(\w+[_-])?admin(istrator|istration|cp|[_-]?panel)?(\.\w+)?|adm|acp|modcp|backend|backoffice"
     r"|control-?panel|verwaltung"
 )
-# After these, `admin` is a person or a topic.
-_NAMES_FOLLOW = re.compile(r"(author|user|member|profile|tag|topic|doc|label)s?|category|people|u")
+# After one of these path segments, `admin` is a user name or a topic.
+_PRECEDES_A_NAME = re.compile(
+    r"(author|user|member|profile|tag|topic|doc|label)s?|category|people|u"
+)
 
 
 def cue_in(attributes: Mapping[str, str | None]) -> Cue | None:
-    """What the attributes of an `a` or `area` element give away."""
+    """Return the cue in the attributes of an `a` or `area` element, if any."""
     cues: set[Cue] = set()
-    for name, written in attributes.items():
-        value = written or ""
+    for name, raw_value in attributes.items():
+        value = raw_value or ""
         if name.startswith("on"):
             if _SUBMITS.search(value):
                 cues.add("method")
@@ -94,28 +98,31 @@ def cue_in(attributes: Mapping[str, str | None]) -> Cue | None:
             cues.add("confirm")
         elif "csrf" in name or "nonce" in name:
             cues.add("token")
-    return next((cue for cue in _FOR_CUE if cue in cues), None)
+    return next((cue for cue in _EVIDENCE_BY_CUE if cue in cues), None)
 
 
 def _sets_a_method(name: str, value: str) -> bool:
-    """As `data-method="delete"` and `hx-delete="/posts/1"` do."""
+    """Whether an attribute sets an unsafe method, like `data-method=delete` or `hx-delete`."""
     last_word = name.rpartition("-")[2]
     if last_word in ("method", "verb"):
-        return value.lower() in _WRITING_METHODS
-    return last_word in _WRITING_METHODS and not value.isalnum()
+        return value.lower() in _UNSAFE_METHODS
+    return last_word in _UNSAFE_METHODS and not value.isalnum()
 
 
 @lru_cache(1024)
 def is_action_icon(markup: str, tooltip: str) -> bool:
-    """`markup` has the classes, file names and signs of a link that has no words of its own."""
+    """Whether the icon or tooltip of a link with no words is that of an action.
+
+    `markup` holds the link's classes, image file names and symbols.
+    """
     is_named = _ACTION_ICON.search(markup.lower())
     return bool(is_named or logout.in_text(tooltip) or verbs.command_in(tooltip))
 
 
-def in_link(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence | None:
-    """What a link says of itself, whatever its URL."""
+def link_evidence(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence | None:
+    """Return the evidence in a link's cue, text and `rel` that it is an action."""
     if cue and (has_session or cue != "icon"):
-        return _FOR_CUE[cue]
+        return _EVIDENCE_BY_CUE[cue]
     if has_session:
         # A manual links to `api.html#remove` with the text "remove".
         if logout.in_text(link.text):
@@ -135,7 +142,7 @@ def in_link(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence | Non
 
 
 def _is_slug_of(link: Link) -> bool:
-    """Whether the URL is named after the text, which is then a title."""
+    """Whether the URL's last segment is the text as a slug, which makes the text a title."""
     name = "".join(_segments(link.url)[-1:]).partition(".")[0]
     return verbs.words_of(link.text) == verbs.words_of(name)
 
@@ -155,8 +162,11 @@ def _changes_a_cart(url: str) -> bool:
     return is_changed or bool(_BUYS.search(url.lower()))
 
 
-class UrlGuard:
-    """Judges URLs. What the start URL itself has is no evidence: the user asked for that."""
+class UrlActionDetector:
+    """Detects actions from URLs.
+
+    Whatever the start URL itself contains is not evidence, because the user asked for that URL.
+    """
 
     def __init__(self, start: str, home: str) -> None:
         self._start_tokens = {*tokens.csrf_tokens(start), *tokens.csrf_tokens(home)}
@@ -165,6 +175,7 @@ class UrlGuard:
         self._admin_areas = {*_admin_areas(start), *_admin_areas(home)}
 
     def why_action(self, url: str, *, has_session: bool) -> str | None:
+        """Return why a URL seems to be an action, or None. Most tests need a session."""
         for token in tokens.csrf_tokens(url):
             if token not in self._start_tokens:
                 return "it carries a CSRF token or nonce"
@@ -183,8 +194,11 @@ class UrlGuard:
             return "it is in an admin area that the start URL is not in"
         return None
 
-    def in_nofollow_link(self, link: Link) -> Evidence | None:
-        """A site may let anybody edit or vote, and then marks those links for robots."""
+    def nofollow_evidence(self, link: Link) -> Evidence | None:
+        """Return evidence if a nofollow link has a verb, even when the crawl has no session.
+
+        A site that lets anybody edit or vote marks such links nofollow.
+        """
         url, name = link.url, path_of(link.url).rpartition("/")[2]
         verb = self._verb_in_query(url) or verbs.command_in(link.text)
         if "." not in name or is_script(name):  # Not a file, such as `reset.txt`.
@@ -196,30 +210,34 @@ class UrlGuard:
             if (name, value) in self._start_parameters:
                 continue
             parts = [unquote_plus(name), *re.split(r"[/:.]", unquote_plus(value))]
-            read = verbs.verb_in if name.lower() in OPERATION_PARAMETERS else verbs.command_in
-            if verb := verbs.command_in(parts[0]) or next(filter(None, map(read, parts[1:])), None):
+            find_verb = verbs.verb_in if name.lower() in OPERATION_PARAMETERS else verbs.command_in
+            if verb := verbs.command_in(parts[0]) or next(
+                filter(None, map(find_verb, parts[1:])), None
+            ):
                 return verb
         return None
 
     def _verb_in_path(self, url: str) -> str | None:
-        segments = _segments(url)[: -1 if looks_like_asset(url) else None]
-        for place, segment in enumerate(segments):
+        segments = _segments(url)
+        if looks_like_asset(url):
+            segments = segments[:-1]
+        for index, segment in enumerate(segments):
             if segment in self._start_parts:
                 continue
-            if verb := _verb_in_segment(segments, place):
+            if verb := _verb_in_segment(segments, index):
                 return verb
         return None
 
 
-def _verb_in_segment(segments: list[str], place: int) -> str | None:
-    segment = segments[place]
-    follows_an_id = place > 0 and segments[place - 1].isdecimal()
+def _verb_in_segment(segments: list[str], index: int) -> str | None:
+    segment = segments[index]
+    follows_an_id = index > 0 and segments[index - 1].isdecimal()
     # `/archive/5` is a command, and `/archive/2020` is not.
-    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(segments[place + 1 :]))
+    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(segments[index + 1 :]))
     for part in re.split(r"[:.;]", segment):
         if verbs.is_plain_verb(part.strip("_")) or (has_an_id and verbs.is_verb(part)):
             return part
-        if place < len(segments) - 2:  # Far from the end, a word such as `mark` is a name.
+        if index < len(segments) - 2:  # Far from the end, a word such as `mark` is a name.
             continue
         is_compound = _IDENTIFIER.fullmatch(part) or (follows_an_id and part.count("-") == 1)
         is_identifier = is_script(segment) or is_compound
@@ -235,12 +253,12 @@ def _segments(url: str) -> list[str]:
 
 
 def _admin_areas(url: str) -> list[str]:
-    """The first part of the host, the path or the operation that names an admin area, if any."""
+    """Return the first host label, segment or operation that names an admin area, as a list."""
     names = [host_and_port(url)[0].partition(".")[0], *map(str.lower, _segments(url))]
     names += [value for name, value in parameters_of(url) if name in OPERATION_PARAMETERS]
-    for place, name in enumerate(names):
-        is_a_name = place > 0 and _NAMES_FOLLOW.fullmatch(names[place - 1])
-        has_more = place < len(names) - 1
+    for index, name in enumerate(names):
+        is_a_name = index > 0 and _PRECEDES_A_NAME.fullmatch(names[index - 1])
+        has_more = index < len(names) - 1
         if (_ADMIN_SEGMENT.fullmatch(name) and not is_a_name) or (name == "settings" and has_more):
             return [name]
     return []

@@ -1,16 +1,16 @@
-"""The private-address guard: a public site must not steer us into the user's own network."""
+"""The private-address (SSRF) guard, which keeps a public site's links out of local networks."""
 
 from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal
 
-Reach = Literal["public", "private", "link-local"]
+AddressScope = Literal["public", "private", "link-local"]
 
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def reach_of(host: str) -> Reach | None:
-    """How far away an address is. None for a name, which only DNS can place."""
+def reach_of(host: str) -> AddressScope | None:
+    """Classify an IP address or a localhost name. Returns None for any other name."""
     if _is_localhost(host):
         return "private"
     if (address := _address(host)) is None:
@@ -30,6 +30,7 @@ def _is_localhost(host: str) -> bool:
 
 
 def _address(host: str) -> IPv4Address | IPv6Address | None:
+    """Parse an IP address, unwrapping an IPv4 address that is embedded in an IPv6 one."""
     try:
         address = ip_address(host.strip("[]"))
     except ValueError:
@@ -42,9 +43,11 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
 
 
 class AddressGuard:
-    """Decides which addresses may be connected to.
+    """Decides which IP addresses the crawl may connect to.
 
-    `private_site` is None until the start URL has answered, and then says where it was.
+    `start` is the start URL's origin, and `listed` has the origins of a list of URLs.
+    `private_site` is whether the site has a private address, or None until the start URL has
+    responded.
     """
 
     def __init__(self, start: str, listed: Collection[str], private_site: bool | None) -> None:
@@ -53,15 +56,15 @@ class AddressGuard:
         self.private_site = private_site
 
     def allows(self, origin: str, address: str) -> bool:
-        reach = reach_of(address)
-        if reach in ("public", None) or origin in self._listed:
+        scope = reach_of(address)
+        if scope in ("public", None) or origin in self._listed:
             return True
         if origin == self._start:
             return self.private_site is not False
-        return reach == "private" and bool(self.private_site)
+        return scope == "private" and bool(self.private_site)
 
     def answered(self, origin: str, address: str) -> None:
-        """Learn where the site is from a reply."""
+        """Record whether the site is private, given the address from which a response came."""
         if origin in self._listed:
             self.private_site = self.private_site or reach_of(address) not in ("public", None)
         elif self.private_site is None and origin == self._start:

@@ -1,4 +1,4 @@
-"""The one function that says whether a URL is fetched and, if not, why."""
+"""Decides whether a URL is fetched and, if not, why. `Policy.why_skipped` is the entry point."""
 
 import fnmatch
 import re
@@ -16,22 +16,22 @@ from sitespider.policy.urls import looks_like_asset, origin_of, without_tracking
 
 
 class Role:
-    """Why a URL is known. A row keeps the strongest role that it has been offered.
+    """How a URL was found. Each link offers its target a role, and the row keeps the highest.
 
     These are plain integers because they are stored, and compared once for every link.
     """
 
-    NONE: Final = -1  # An offer of a depth alone.
+    NONE: Final = -1  # Offers only a depth.
     FORM: Final = 0  # A form's action.
-    UNSAFE_LINK: Final = 1  # A link that acts, to a URL that may be a page as well.
+    UNSAFE_LINK: Final = 1  # An action link, to a URL that may also be a page.
     MENTIONED: Final = 2  # A link that no rule follows.
-    SUSPECT_ASSET: Final = 3  # One that only stale assets name; see `patterns`.
+    SUSPECT_ASSET: Final = 3  # An asset that only stale assets link to; see `patterns`.
     ASSET: Final = 4
     SUSPECT: Final = 5  # A page that may be machinery or a trap; see `patterns`.
     IN_SITEMAP: Final = 6
     PAGE: Final = 7
-    ACTION: Final = 8  # One link says that it acts, which no plain link to it can undo.
-    SEED: Final = 9  # Asked for by name, so scope and patterns do not apply.
+    ACTION: Final = 8  # One link marks the URL as an action, whatever other links say.
+    SEED: Final = 9  # Requested explicitly, so scope and patterns do not apply.
     START: Final = 10  # The start URL, and each redirect from it.
 
 
@@ -44,7 +44,7 @@ def _compiled(patterns: Iterable[str]) -> list[re.Pattern[str]]:
 
 
 class Policy:
-    """The options, applied to one site. `follows_links` is false for a list of URLs."""
+    """Applies the crawl's options to URLs. `follows_links` is false for a list of URLs."""
 
     def __init__(
         self, options: Options, site: Site, *, has_session: bool = False, follows_links: bool = True
@@ -55,9 +55,9 @@ class Policy:
         self.follows_links = follows_links
         self.robots: dict[str, RobotsRules] = {}
         self.cut_patterns: set[Pattern] = set()
-        # Whether a page that says so differs from the rest of the site.
+        # Whether a page's noindex or nofollow sets it apart from the rest of the site.
         self.heeds_noindex = self.heeds_nofollow = True
-        self._guard = actions.UrlGuard(site.start, site.home)
+        self._action_detector = actions.UrlActionDetector(site.start, site.home)
         self._include = _compiled(options.include)
         self._exclude = _compiled(options.exclude)
         self._follow = _compiled(options.follow)
@@ -65,16 +65,19 @@ class Policy:
         self._is_ignored = re.compile(ignored, re.IGNORECASE).match if ignored else None
 
     def row_url(self, url: str) -> str:
-        """The URL of the row that a link leads to."""
+        """Return the URL under which a link's target is stored, without ignored parameters."""
         bare = without_tracking(url, self._is_ignored)
         return url if bare is url or not self.site.contains(url) else bare
 
     def hop_url(self, url: str, role: int | None) -> str:
-        """The same for a redirect from a row. Wherever the start URL leads will be the site."""
+        """Like `row_url`, for the target of a redirect from a row with this role.
+
+        A redirect from the start URL defines the site, so it counts as internal wherever it leads.
+        """
         return without_tracking(url) if role == Role.START else self.row_url(url)
 
     def role_of(self, link: Link, cue: actions.Cue | None = None) -> tuple[int, str | None]:
-        """The role that a link offers its target and, if the link acts, why it seems to."""
+        """Return the role that a link offers its target, and a note if the link is an action."""
         if link.kind == "form":
             return Role.FORM, None
         if link.kind not in PAGE_KINDS:
@@ -82,21 +85,22 @@ class Policy:
             return Role.PAGE if is_canonical else Role.ASSET, None
         if not link.valid:
             return Role.PAGE, None
-        evidence = actions.in_link(link, cue, has_session=self._sends_session(link.url))
+        evidence = actions.link_evidence(link, cue, has_session=self._sends_session(link.url))
         if not evidence and link.is_nofollow and self.site.contains(link.url):
-            evidence = self._guard.in_nofollow_link(link)
+            evidence = self._action_detector.nofollow_evidence(link)
         if evidence:
-            return Role.ACTION if evidence.condemns_url else Role.UNSAFE_LINK, evidence.note
+            return Role.ACTION if evidence.applies_to_url else Role.UNSAFE_LINK, evidence.note
         return Role.PAGE, None
 
     def why_skipped(
         self, url: str, role: int, depth: int | None, pattern: Pattern | None = None
     ) -> Reason | None:
+        """Return the reason not to fetch a URL, or None if it is to be fetched."""
         if too_long(url):
             return "excluded"
         if role < Role.SEED and (reason := self._why_unwanted(url, role, depth)):
             return reason
-        # A list may well be an old crawl's, with every link that it found.
+        # A list may be an old crawl's export, which includes action links.
         if role == Role.SEED and not self.follows_links and self.why_action(url):
             return "action"
         rules = self.robots.get(origin_of(url)) if self.options.robots else None
@@ -105,10 +109,12 @@ class Policy:
         return "trap" if pattern in self.cut_patterns and self.may_cut(pattern) else None
 
     def may_cut(self, pattern: Pattern | None) -> bool:
+        """Whether the options allow a pattern to be cut off as a trap."""
         options = self.options
         return pattern is not None and options.traps and pattern.name not in options.fetch_pattern
 
     def _why_unwanted(self, url: str, role: int, depth: int | None) -> Reason | None:
+        """Apply scope, exclusions, the asset and action rules, and the depth limit."""
         options = self.options
         internal = self.site.contains(url)
         if not internal and (options.check not in ("external", "all") or role == Role.IN_SITEMAP):
@@ -119,7 +125,7 @@ class Policy:
         wants_assets = options.check in ("assets", "all") or options.bodies == "all"
         if internal and is_asset and not wants_assets:
             return "asset"
-        if self._acts(url, role):
+        if self._is_action(url, role):
             return "action"
         if not internal or is_asset:
             return None
@@ -129,7 +135,7 @@ class Policy:
             return "depth"
         return None
 
-    def _acts(self, url: str, role: int) -> bool:
+    def _is_action(self, url: str, role: int) -> bool:
         if role in (Role.SUSPECT_ASSET, Role.ASSET) and looks_like_asset(url):
             return False  # Any browser that shows the page loads it.
         if role == Role.FORM:
@@ -139,8 +145,8 @@ class Policy:
         return self.why_action(url) is not None
 
     def why_action(self, url: str) -> str | None:
-        """Why a request for the URL might change something, as far as the URL alone tells."""
-        why = self._guard.why_action(url, has_session=self._sends_session(url))
+        """Return why a request for the URL might change something, judging by the URL alone."""
+        why = self._action_detector.why_action(url, has_session=self._sends_session(url))
         return None if why is None or self._is_exempt(url) else why
 
     def matches_exclude(self, url: str) -> bool:

@@ -1,4 +1,4 @@
-"""A folder of files that stands for a site: which URL each file has."""
+"""Maps between files and URLs when a local folder is crawled as a site."""
 
 import os
 from pathlib import Path
@@ -6,11 +6,11 @@ from urllib.parse import quote, unquote_to_bytes
 
 from sitespider.policy.urls import path_of
 
-# A name that can be nobody's real site.
+# A reserved name, which cannot be a real site.
 DEFAULT_BASE = "http://folder.localhost/"
 PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 
-# What a browser leaves as it is in a path.
+# Characters that a browser does not percent-encode in a path.
 _UNESCAPED = "/!$&'()*+,;=:@[]|"
 
 
@@ -19,12 +19,12 @@ def url_for(folder: Path, base: str, file: Path) -> str:
 
 
 def file_for(folder: Path, base: str, url: str) -> Path | None:
-    """The path that a URL names, whether it exists or not. None if that is not in the folder."""
+    """Return the path for a URL, which need not exist, or None if it is outside the folder."""
     path, root = path_of(url), path_of(base)
     if not f"{path}/".startswith(root):
         return None
     parts = [os.fsdecode(unquote_to_bytes(part)) for part in path[len(root) :].split("/")]
-    # An escaped separator could otherwise climb out.
+    # An escaped separator could otherwise reach outside the folder.
     if any(part == ".." or {"/", os.sep, "\0"} & set(part) for part in parts):
         return None
     return folder.joinpath(*parts)

@@ -1,4 +1,4 @@
-"""robots.txt, as RFC 9309 reads it."""
+"""Parses and applies robots.txt, following RFC 9309."""
 
 import re
 
@@ -6,28 +6,33 @@ from protego import Protego
 
 TOKEN = "sitespider"
 
-# A byte-order mark, or as much of one as a careless editor left.
-_LEADING_MARK = re.compile(rb"\A\xef(\xbb\xbf?)?")
+# A byte-order mark, whole or truncated.
+_BOM = re.compile(rb"\A\xef(\xbb\xbf?)?")
 _AGENT_LINE = re.compile(r"^([ \t]*user[- ]?agent[ \t]*:?[ \t]*)([^#\n]*)", re.I | re.M)
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*", re.IGNORECASE)
 
 
 def robots_text(body: bytes) -> str:
-    text = _LEADING_MARK.sub(b"", body).decode(errors="replace")
+    """Decode a robots.txt body, and normalise its line endings."""
+    text = _BOM.sub(b"", body).decode(errors="replace")
     return re.sub(r"\r\n?", "\n", text).replace("\0", "")
 
 
 class RobotsRules:
+    """The rules, crawl delay and sitemaps that one robots.txt gives a user agent."""
+
     def __init__(self, text: str, agent: str = TOKEN) -> None:
         self.text = text
         token = _token_of(agent)
 
         def relabel(line: re.Match[str]) -> str:
             named = _token_of(line[2])
-            return line[1] + ("*" if named == "*" else TOKEN if named == token else "other")
+            if named == "*":
+                return line[1] + "*"
+            return line[1] + (TOKEN if named == token else "other")
 
-        # Protego matches by prefix, so that a group for `site` would bind `sitespider`. The RFC
-        # compares whole tokens, so each group is first labelled as ours, anyone's or another's.
+        # Protego matches agents by prefix, so a group for `site` would apply to `sitespider`. The
+        # RFC compares whole tokens, so each group is first relabelled `*`, TOKEN or `other`.
         self._parsed = Protego.parse(_AGENT_LINE.sub(relabel, text))
         self.delay: float = self._parsed.crawl_delay(TOKEN) or 0
 

@@ -1,10 +1,10 @@
-"""Tokens in URLs: those that authorise one action, and those that let anybody in."""
+"""Finds and redacts tokens in URLs: CSRF tokens, and secrets that grant access."""
 
 import re
 from collections.abc import Iterator
 
-# A parameter's name, and its value up to where a URL in text or in HTML ends. A table's cell may
-# hold a fragment alone.
+# A parameter's name and value, in a URL that may be inside text or HTML. `>` may precede the name,
+# because a table's cell may hold a fragment alone.
 _PARAMETER = re.compile(r"(?<=[?&;#>])([\w.%\[\]-]{1,60})=([^&;#?\s\"'<>\\]+)")
 # `nonce` is also the end of several French words.
 _CSRF_NAME = re.compile(
@@ -29,7 +29,7 @@ REDACTED = "REDACTED"
 
 
 def csrf_tokens(url: str) -> Iterator[tuple[str, str]]:
-    """The name and value of each CSRF token or nonce."""
+    """Yield the name and value of each CSRF token or nonce in a URL."""
     if "?" in url:
         yield from (pair for pair in _PARAMETER.findall(url) if _is_csrf(*pair))
     yield from _CSRF_IN_PATH.findall(url)
@@ -40,13 +40,13 @@ def has_secret(url: str) -> bool:
 
 
 def redact(text: str) -> str:
-    """The text, with the value of each token in its URLs replaced."""
+    """Replace the value of each token in the text's URLs with `REDACTED`."""
     text = _CSRF_IN_PATH.sub(rf"/\1/{REDACTED}", text)
     return _PARAMETER.sub(_redacted, text) if "=" in text else text
 
 
 def without_secrets(url: str) -> str:
-    """The URL without the parameters that `redact` would change."""
+    """Return the URL without the parameters that `redact` would change."""
     path, _, query = redact(url).partition("?")
     kept = "&".join(each for each in query.split("&") if REDACTED not in each)
     return f"{path}?{kept}" if kept else path
@@ -58,7 +58,7 @@ def _redacted(parameter: re.Match[str]) -> str:
         return f"{REDACTED}={value}"
     if _is_csrf(name, value) or _grants_access(name, value):
         return f"{name}={REDACTED}"
-    # A return address holds a whole URL, escaped.
+    # A return URL in a parameter has its own parameters, percent-encoded.
     nested = re.sub(r"(?i)(%3F|%26)([\w.-]{1,60})%3D((?:(?!%26).)+)", _redacted_nested, value)
     return f"{name}={nested}"
 
@@ -84,9 +84,9 @@ def _grants_access(name: str, value: str) -> bool:
     return bool(_MAYBE_SECRET_NAME.fullmatch(name)) and _looks_random(value, 8)
 
 
-def _looks_random(value: str, least: int) -> bool:
-    """Unlike `?token=bitcoin` or `?key=BUG-12`."""
+def _looks_random(value: str, min_length: int) -> bool:
+    """Whether a value looks generated, unlike a word (`bitcoin`) or an id (`BUG-12`)."""
     is_word = value.isalpha() and value[1:].islower() and len(value) < 16
-    return len(value) >= least and not (
+    return len(value) >= min_length and not (
         is_word or (len(value) < 12 and _IDENTIFIER.fullmatch(value))
     )

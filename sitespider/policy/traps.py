@@ -1,8 +1,8 @@
-"""How many requests a pattern of suspect URLs gets, judged by what its pages yield.
+"""Request budgets that stop crawler traps, one for each pattern of suspect URLs.
 
-Suspects are fetched in rounds. A round with a fresh page renews its pattern's budget, every other
-page is charged to it, and a pattern whose budget is spent is cut. Calendars, sort orders and
-`?action=history` differ only in what a page costs.
+Suspects are fetched in rounds. Each stale page is charged to its pattern's budget, a round with a
+fresh page resets the budget, and a pattern whose budget is spent is *cut*: its other URLs are
+skipped. Calendars, sort orders and `?action=history` differ only in what a page costs.
 """
 
 from dataclasses import dataclass
@@ -10,23 +10,28 @@ from dataclasses import dataclass
 from sitespider.policy.patterns import Pattern
 
 _BUDGET = 2000
-# By the number of signs of machinery, on the link and on the page: 100, 10 or 3 pages in a row.
+# A stale page's cost, by the signs of machinery on its link and on the page itself. These allow
+# 100, 10 or 3 stale pages in a row.
 _COSTS = {1: 20, 2: 200, 3: 700}
-# With no sign: 500 pages that lead to more suspects, or 2,000 that do not.
+# With no sign, the budget allows 500 pages that link to new suspects, or 2,000 that do not.
 _COST_OF_GROWTH = 4
 _COST_OF_A_LEAF = 1
-# Pages that show no sign and lead nowhere cannot be endless, so they alone never cut a pattern.
-_LEAST_GROWTH = 10
-# A trap may be spread over many patterns.
-_BUDGET_IN_ALL = 3 * _BUDGET
-_SMALLEST_ROUND = 3
-_LARGEST_ROUND = 10_000
+# A cut also needs this many strikes. Pages with no sign and no new links cannot be endless, so they
+# earn none.
+_MIN_STRIKES = 10
+# The budget for all patterns together, since a trap may be spread over many.
+_TOTAL_BUDGET = 3 * _BUDGET
+_MIN_ROUND = 3
+_MAX_ROUND = 10_000
 
 
 @dataclass(slots=True)
 class PatternBudget:
+    """How much one pattern has spent, and how many fresh pages it has yielded."""
+
     pattern: Pattern
-    # Since the last round that had a fresh page: the cost, and how many pages had a sign or grew.
+    # Both count from the last round with a fresh page. A page that links to new suspects is one
+    # strike, and a page with a sign of machinery is enough strikes for a cut.
     spent: int = 0
     strikes: int = 0
     # Fresh pages in the current round, and in all earlier ones.
@@ -35,27 +40,31 @@ class PatternBudget:
     cut: bool = False
 
     def charge(self, *, is_machinery: bool, grew: bool) -> None:
-        """Count a page that is not fresh. `is_machinery` is a sign that the page itself gave."""
-        signs = self.pattern.signs + is_machinery
-        self.spent += max(self._cost(signs), _COST_OF_GROWTH if grew else _COST_OF_A_LEAF)
-        self.strikes += _LEAST_GROWTH if signs else grew
+        """Charge for a stale page.
 
-    def next_round(self, spent_in_all: int) -> int:
-        """End a round, and give how many URLs the next may fetch. 0 cuts the pattern."""
+        `is_machinery` means that the page itself gave a sign, such as noindex. `grew` means that it
+        links to new suspects.
+        """
+        signs = self.pattern.signs + int(is_machinery)
+        self.spent += max(self._cost(signs), _COST_OF_GROWTH if grew else _COST_OF_A_LEAF)
+        self.strikes += _MIN_STRIKES if signs else int(grew)
+
+    def next_round(self, total_spent: int) -> int:
+        """End a round, and return how many URLs the next may fetch: 0 if the pattern is cut."""
         fresh, self.fresh = self.fresh, 0
         if fresh:
             self.spent = self.strikes = 0
             self.fresh_before += fresh
         is_spent = self.spent >= _BUDGET or (
-            spent_in_all >= _BUDGET_IN_ALL and not self.pattern.signs
+            total_spent >= _TOTAL_BUDGET and not self.pattern.signs
         )
-        self.cut = is_spent and self.strikes >= _LEAST_GROWTH
+        self.cut = is_spent and self.strikes >= _MIN_STRIKES
         if self.cut:
             return 0
         left = _BUDGET - self.spent if self.spent < _BUDGET else self.spent
         affordable = left // max(self._cost(self.pattern.signs + 1), _COST_OF_GROWTH)
-        return min(max(affordable, 4 * fresh, _SMALLEST_ROUND), _LARGEST_ROUND)
+        return min(max(affordable, 4 * fresh, _MIN_ROUND), _MAX_ROUND)
 
     def _cost(self, signs: int) -> int:
-        """A pattern that has given fresh pages may have long runs of others between them."""
+        """Return a stale page's cost, which falls with each fresh page that the pattern gave."""
         return _COSTS.get(signs, 0) // (1 + self.fresh_before)

@@ -1,4 +1,4 @@
-"""URL identity: the WHATWG form of a URL, which is what a browser sends."""
+"""Parses and normalises URLs. A URL's identity is its WHATWG form, which a browser sends."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from sitespider.policy.addresses import is_loopback_host
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
-_WEB = ("http://", "https://")
+_HTTP_PREFIXES = ("http://", "https://")
 _SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):", re.IGNORECASE)
 _TYPED_SCHEME = re.compile(
     r"[a-z][a-z0-9+.-]*:/|(about|data|file|javascript|mailto|tel):", re.IGNORECASE
@@ -29,7 +29,7 @@ _TRACKING_PARAMETER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
-_ASSET_ENDINGS = frozenset(
+_ASSET_EXTENSIONS = frozenset(
     re.findall(
         r"\S+",
         """
@@ -43,7 +43,7 @@ _ASSET_ENDINGS = frozenset(
     )
 )
 
-_SCRIPT_ENDINGS = (".action", ".asp", ".aspx", ".cfm", ".cgi", ".do", ".jsp", ".php", ".pl")
+_SCRIPT_EXTENSIONS = (".action", ".asp", ".aspx", ".cfm", ".cgi", ".do", ".jsp", ".php", ".pl")
 
 # Parameters whose value names what the application is to do, as in `?action=history`.
 OPERATION_PARAMETERS = frozenset(
@@ -51,17 +51,19 @@ OPERATION_PARAMETERS = frozenset(
 )
 
 
-class Address(NamedTuple):
+class ResolvedUrl(NamedTuple):
+    """A resolved URL, without credentials, and its fragment."""
+
     url: str
     fragment: str
 
 
 class InvalidUrlError(ValueError):
-    """An href that means to be an http(s) URL, and does not parse."""
+    """An href is meant as an http(s) URL, but does not parse."""
 
 
-def resolve(base: str, href: str) -> Address | None:
-    """Where `href` leads from the page at `base`, or None if that is not on the web."""
+def resolve(base: str, href: str) -> ResolvedUrl | None:
+    """Resolve `href` against `base`. Returns None unless it is http(s). Raises InvalidUrlError."""
     try:
         joined = ada_url.join_url(base, href)
     except ValueError:
@@ -69,27 +71,27 @@ def resolve(base: str, href: str) -> Address | None:
         if scheme and scheme[1].lower() not in ("http", "https"):
             return None
         raise InvalidUrlError(href) from None
-    return _address(joined)
+    return _split_resolved(joined)
 
 
 def absolute(text: str) -> str | None:
-    """`text` as a row's URL, if it is a whole http(s) URL."""
+    """Normalise an absolute http(s) URL and drop its fragment. Returns None for other text."""
     try:
-        address = _address(ada_url.normalize_url(text))
+        resolved = _split_resolved(ada_url.normalize_url(text))
     except ValueError:
         return None
-    return address.url if address else None
+    return resolved.url if resolved else None
 
 
-def _address(whole: str) -> Address | None:
-    if not whole.startswith(_WEB):
+def _split_resolved(whole: str) -> ResolvedUrl | None:
+    if not whole.startswith(_HTTP_PREFIXES):
         return None
     url, _, fragment = whole.partition("#")
-    return Address(_CREDENTIALS.sub(r"\1", url) if "@" in url else url, fragment)
+    return ResolvedUrl(_CREDENTIALS.sub(r"\1", url) if "@" in url else url, fragment)
 
 
 def with_scheme(typed: str) -> str:
-    """Complete an address as a browser's address bar does."""
+    """Add a missing scheme to what a user typed: http for a loopback host, otherwise https."""
     typed = typed.strip()
     if _TYPED_SCHEME.match(typed):
         return typed
@@ -100,7 +102,7 @@ def with_scheme(typed: str) -> str:
 
 
 def read_start_url(typed: str) -> tuple[str, str | None]:
-    """The start URL, and the `user:password` that was written in it."""
+    """Return the normalised start URL, and any `user:password` that was written in it."""
     whole = with_scheme(typed)
     url = None if typed.startswith(("/", ".")) and not typed.startswith("//") else absolute(whole)
     if url is None:
@@ -116,7 +118,7 @@ def read_start_url(typed: str) -> tuple[str, str | None]:
 
 
 def read_login_url(typed: str, start: str) -> str:
-    """The page that the option `login` names, by its path on the site or in full."""
+    """Return the URL for the option `login`, which is a path on the site or a whole URL."""
     is_path = typed.startswith("/") and not typed.startswith("//")
     url = absolute(origin_of(start) + typed if is_path else with_scheme(typed))
     # Without a scheme, `login.php` would pass for a host, which would be sent the password.
@@ -154,20 +156,20 @@ def path_of(url: str) -> str:
 
 
 def parameters_of(url: str) -> list[tuple[str, str]]:
-    """Each name and value of the query, as written."""
+    """Return each name and value of the query, still percent-encoded."""
     parts = (each.partition("=") for each in re.split("[&;]", url.partition("?")[2]) if each)
     return [(name, value) for name, _, value in parts]
 
 
 def looks_like_asset(url: str) -> bool:
     folder, _, name = url.partition("?")[0].rpartition("/")
-    _, dot, ending = name.rpartition(".")
-    return bool(folder and dot) and ending.lower() in _ASSET_ENDINGS
+    _, dot, extension = name.rpartition(".")
+    return bool(folder and dot) and extension.lower() in _ASSET_EXTENSIONS
 
 
 def is_script(name: str) -> bool:
     """Whether a path segment names a program on the server."""
-    return name.lower().endswith(_SCRIPT_ENDINGS)
+    return name.lower().endswith(_SCRIPT_EXTENSIONS)
 
 
 def folder_of(url: str) -> str:
@@ -183,7 +185,7 @@ def host_and_port(url: str) -> tuple[str, int]:
 
 
 def domain_of(url: str) -> str:
-    """The part of the host that somebody registered, or the host itself if it is an address."""
+    """Return the host's registered domain, or the host itself if it is an IP address."""
     host = host_and_port(url)[0]
     parts = _public_suffixes()(host)
     if parts.ipv4 or parts.ipv6:
@@ -195,5 +197,5 @@ def domain_of(url: str) -> str:
 def _public_suffixes() -> "TLDExtract":
     from tldextract import TLDExtract  # Slow to import, and most crawls never need it.
 
-    # With no URLs, it reads the list that it ships with and downloads nothing.
+    # With no URLs, it uses its bundled suffix list and downloads nothing.
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

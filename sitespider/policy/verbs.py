@@ -1,4 +1,4 @@
-"""Telling a command, such as "Delete this post" or `remove_user`, from a page's title or slug."""
+"""Tells a command, such as "Delete this post" or `remove_user`, from a page's title or slug."""
 
 import re
 import unicodedata
@@ -11,14 +11,14 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 
 def words_of(text: str) -> list[str]:
-    """The words of a label or of a part of a URL, in lower case and without accents."""
+    """Split a label or a part of a URL into words, in lower case and without accents."""
     spaced = _CAMEL_HUMP.sub(" ", text).lower()
     if not spaced.isascii():
         spaced = _ACCENTS.sub("", unicodedata.normalize("NFKD", spaced))
     return _WORD.findall(spaced)
 
 
-# These make any short phrase a command.
+# Unambiguous verbs, which make any short phrase a command.
 _PLAIN_VERBS = frozenset(
     words_of(
         """
@@ -96,42 +96,42 @@ _HAN_VERBS = (
     "|刪除|編輯|撤銷|還原|恢復|審核|駁回|拒絕|發佈|啟用|鎖定|解鎖|關注|訂閱|標記|削除|編集|承認"
 )
 _HAN_COMMAND = re.compile(rf"(?!如何|怎|为什么|為什麼)\w{{0,4}}?({_HAN_VERBS})\w{{0,4}}(?<!方法)")
-_SHORT = 3
-_LONGEST = 8
+_SHORT_PHRASE_WORDS = 3
+_MAX_COMMAND_WORDS = 8
 # Shorter verbs begin too many other words.
-_STEMS = tuple(verb for verb in _VERBS if len(verb) > _SHORT)
+_STEMS = tuple(verb for verb in _VERBS if len(verb) > 3)
 _DELETES = re.compile(r"(delete|remove|destroy|erase|purge)\w{3}")
 
 
 def command_in(text: str) -> str | None:
-    """The verb, if the text is a command."""
+    """Return the verb if the text is a command."""
     words = words_of(text)
-    if not 0 < len(words) <= _LONGEST or _is_question(words):
+    if not 0 < len(words) <= _MAX_COMMAND_WORDS or _is_question(words):
         return None
     return _plain_verb(words) or _ambiguous_verb(words) or _unspaced_verb(words)
 
 
 def imperative_in(text: str) -> str | None:
-    """The verb, if the text begins with one, and so is either a command or a title like one."""
+    """Return the verb if the text begins with one, as a command does and a title may."""
     words = words_of(text)
     if len(words) < 2 or words[1] in _ARTICLES:
         return None
     if words[0] in _PLAIN_VERBS:
         return words[0]
     # A name has capitals: "Mark Twain".
-    is_label = len(words) <= _SHORT and not text.istitle()
+    is_label = len(words) <= _SHORT_PHRASE_WORDS and not text.istitle()
     return words[0] if _is_imperative(words[0]) and (is_label or words[1] in _DETERMINERS) else None
 
 
 def verb_in_identifier(name: str) -> str | None:
-    """For a name that a programmer chose, such as `cancel_booking`, as against a title's slug."""
+    """Return the verb at either end of an identifier, such as `cancel_booking`."""
     words = words_of(name)
     ends = (*words[:1], *words[-1:])
     return next((w for w in ends if _is_imperative(w) or _DELETES.match(w)), None)
 
 
 def verb_in(text: str) -> str | None:
-    """Any verb in a text that is known to name an operation, such as the value of `action=`."""
+    """Return any verb in text that is known to name an operation, like the value of `action=`."""
     for word in words_of(text):
         if word in _VERBS or word.startswith(_STEMS) or word.endswith(_STEMS):
             return word
@@ -159,25 +159,29 @@ def is_plain_verb(word: str) -> bool:
 
 
 def _plain_verb(words: Sequence[str]) -> str | None:
-    if len(words) <= _SHORT:
+    if len(words) <= _SHORT_PHRASE_WORDS:
         return next((word for word in words if word in _PLAIN_VERBS), None)
-    for verb, following in pairwise(words[:_SHORT]):  # "Yes, delete my account".
+    for verb, following in pairwise(words[:_SHORT_PHRASE_WORDS]):  # "Yes, delete my account".
         if verb in _PLAIN_VERBS and (following in _DETERMINERS or following in _OBJECTS):
             return verb
     # "Move to the trash", and languages that put the verb last.
-    is_label = len(words) == _SHORT + 1 or words[0] in _DETERMINERS
+    is_label = len(words) == _SHORT_PHRASE_WORDS + 1 or words[0] in _DETERMINERS
     return words[-1] if is_label and words[-1] in _PLAIN_VERBS else None
 
 
 def _ambiguous_verb(words: Sequence[str]) -> str | None:
-    if 1 < len(words) <= _SHORT + 1 and _is_imperative(words[0]) and words[1] in _DETERMINERS:
+    if (
+        1 < len(words) <= _SHORT_PHRASE_WORDS + 1
+        and _is_imperative(words[0])
+        and words[1] in _DETERMINERS
+    ):
         return words[0]
     rest = [word for word in words if word not in _OBJECTS and word not in _DETERMINERS]
     return rest[0] if rest and _AMBIGUOUS_VERBS.issuperset(rest) else None
 
 
 def _is_compound(word: str) -> bool:
-    """As in `deletepost`, `markread` and `doedit`."""
+    """Whether a word is a verb and an object run together, like `deletepost` or `doedit`."""
     for head, tail in ((word[:cut], word[cut:]) for cut in range(2, min(len(word), 16))):
         is_object = tail == "all" or tail.removesuffix("s") in _OBJECTS
         if is_object and (head in _PLAIN_VERBS or head in _AMBIGUOUS_VERBS):

@@ -1,4 +1,4 @@
-"""What an answer, or the lack of one, says about a URL."""
+"""Classifies responses and download errors, giving a row its result and reason."""
 
 import time
 from collections.abc import Callable
@@ -11,12 +11,13 @@ PERMANENT_REDIRECTS = frozenset({301, 308})
 TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 REDIRECTS = PERMANENT_REDIRECTS | TEMPORARY_REDIRECTS
 
-_REFUSALS = frozenset({401, 403, 407, 999})
+_BLOCKED_STATUSES = frozenset({401, 403, 407, 999})
 # Headers by which bot filters mark a challenge that they served in place of the page.
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action", b"X-Vercel-Mitigated")
 _CHALLENGE_STATUSES = frozenset({202, 405, 429, 503})
 
-_LASTING = frozenset({"invalid-url", "private-address"})
+# Reasons for which a retry is pointless.
+_PERMANENT_REASONS = frozenset({"invalid-url", "private-address"})
 
 _RESULT_OF: dict[Reason, Result] = {
     "blocked": "unverified",
@@ -49,16 +50,16 @@ class FetchError(Exception):
 
     @property
     def may_pass(self) -> bool:
-        """Whether the fault lies with the host, so that a later try may do better."""
-        return not isinstance(self, NotSentError) and self.reason not in _LASTING
+        """Whether the failure may be transient, so that a retry is worthwhile."""
+        return not isinstance(self, NotSentError) and self.reason not in _PERMANENT_REASONS
 
 
 class NotSentError(FetchError):
-    """We chose not to send the request."""
+    """The crawler itself decided not to send the request."""
 
 
 class RobotsError(FetchError):
-    """The host's robots.txt could not be had, so nothing may be asked of it."""
+    """The host's robots.txt could not be fetched, so no request may be sent to the host."""
 
 
 def result_of(reason: Reason | None) -> Result:
@@ -66,10 +67,10 @@ def result_of(reason: Reason | None) -> Result:
 
 
 def fault_in(status: int, has_header: Callable[[bytes], bool]) -> Reason | None:
-    """Why a response is not the page that was asked for, or None if it is."""
+    """Return why a response is not the requested page, or None if it is."""
     if status == 200:
         return None
-    if status in _REFUSALS:
+    if status in _BLOCKED_STATUSES:
         return "blocked"
     if status in _CHALLENGE_STATUSES and is_challenge(has_header):
         return "blocked"
@@ -79,22 +80,26 @@ def fault_in(status: int, has_header: Callable[[bytes], bool]) -> Reason | None:
 
 
 def is_challenge(has_header: Callable[[bytes], bool]) -> bool:
+    """Whether a header marks the response as a bot filter's challenge."""
     return any(map(has_header, _CHALLENGE_HEADERS))
 
 
 def is_from_a_cache(header: Callable[[bytes], str]) -> bool:
-    """RFC 9111 has a cache add `Age`. nginx does not, but often adds one of the others."""
-    said = f"{header(b'X-Cache')} {header(b'X-Cache-Status')}".upper()
-    return header(b"Age") not in ("", "0") or "HIT" in said or "STALE" in said
+    """Whether a response came from a proxy's or a CDN's cache.
+
+    RFC 9111 requires `Age`. nginx omits it, but is often set up to add an `X-Cache` header.
+    """
+    cache_status = f"{header(b'X-Cache')} {header(b'X-Cache-Status')}".upper()
+    return header(b"Age") not in ("", "0") or "HIT" in cache_status or "STALE" in cache_status
 
 
 def is_passing_trouble(status: int) -> bool:
-    """Whether the same request may do better later."""
+    """Whether a status is transient, so that a retry is worthwhile."""
     return status in (408, 429) or (500 <= status < 600 and status not in (501, 505))
 
 
 def retry_after(header: str) -> float | None:
-    """The wait in seconds that a `Retry-After` header asks for, as a number or as a date."""
+    """Return the seconds that a `Retry-After` header asks for, as a number or as a date."""
     header = header.strip()
     try:
         if header.replace(".", "", 1).isdecimal():
