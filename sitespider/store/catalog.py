@@ -1,4 +1,4 @@
-"""Finding and opening crawls."""
+"""Finds and opens stored crawls."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sitespider.errors import CrawlError, UsageError, suggest
 from sitespider.store import schema
-from sitespider.store.catalog_backends import Folder, Server
+from sitespider.store.catalog_backends import FolderBackend, PostgresBackend
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Database
 from sitespider.store.locations import connect, without_password
@@ -15,7 +15,7 @@ from sitespider.store.postgres_url import PostgresUrl
 
 
 def load(db: Database) -> Crawl | None:
-    """The crawl in a database, brought to the latest format. None if the database is empty."""
+    """Return a database's crawl, migrated to the latest format, or None if it is empty."""
     try:
         version = schema.version_of(db)
         if 0 < version < len(schema.migrations()):
@@ -28,49 +28,56 @@ def load(db: Database) -> Crawl | None:
 
 
 class Catalog:
-    """Where crawls go unless `db` names one. A location may hold a password: never show it."""
+    """The folder or PostgreSQL database in which crawls are kept unless `db` names another.
+
+    A *location* is a crawl's path or URL. It may hold a password, so never show it.
+    """
 
     def __init__(self, place: str | None = None) -> None:
         place = place or os.environ.get("SITESPIDER_DIR") or "crawls"
         url = PostgresUrl.read(place)
-        self._shelf = Server(url) if url else Folder(place)
-        self.folder = self._shelf.name
-        self.locked = self._shelf.locked
+        self._backend = PostgresBackend(url) if url else FolderBackend(place)
+        self.folder = self._backend.name
+        self.locked = self._backend.locked
 
     @classmethod
     def around(cls, db: str | None) -> "Catalog":
-        """The one that holds the crawl which `db` names, or else the usual one."""
+        """Return the catalog that holds the crawl which `db` names, or else the default one."""
         return cls(db if db is None or PostgresUrl.read(db) else str(Path(db).expanduser().parent))
 
     def new_location(self, host: str) -> str:
-        """A name that no other crawl has, even one begun in the same second."""
-        return self._shelf.new_location(host)
+        """Return a location that no other crawl has, even one begun in the same second."""
+        return self._backend.new_location(host)
 
     def locations(self) -> list[str]:
-        """Newest first."""
-        return self._shelf.locations()
+        """Return the location of each crawl, the newest first."""
+        return self._backend.locations()
 
     def key_of(self, location: str) -> str:
-        """A short name for one of `locations`, with no secret in it."""
+        """Return a short name for a location, without any password."""
         url = PostgresUrl.read(location)
         return url.schema if url else Path(location).stem
 
     def crawls(self) -> Iterator[Crawl]:
-        """Newest first, passing over what is not a crawl. The caller closes each."""
+        """Open each crawl, the newest first, skipping other databases. The caller closes each."""
         for location in self.locations():
             with suppress(UsageError):
                 yield self._open_at(location)
 
     def earlier(self, crawl: Crawl) -> Crawl | None:
-        """The last finished crawl of the same site before this one, here or beside it."""
+        """Open the same site's previous finished crawl, from this catalog or the crawl's own."""
         info = crawl.info()
-        beside = Catalog.around(crawl.db.location).locations()
+        siblings = Catalog.around(crawl.db.location).locations()
         found = []
-        for location in dict.fromkeys([*self.locations(), *beside]):
+        for location in dict.fromkeys([*self.locations(), *siblings]):
             with suppress(CrawlError), closing(self._open_at(location)) as other:
-                theirs = other.info()
-                if theirs.started_at < info.started_at and info.is_like(theirs) and other.is_over():
-                    found.append((not other.has_tasks(), theirs.started_at, location))
+                other_info = other.info()
+                if (
+                    other_info.started_at < info.started_at
+                    and info.is_like(other_info)
+                    and other.is_over()
+                ):
+                    found.append((not other.has_tasks(), other_info.started_at, location))
         return self._open_at(max(found)[2]) if found else None
 
     def is_newest(self, crawl: Crawl) -> bool:
@@ -78,7 +85,7 @@ class Catalog:
         return newest == [crawl.db.location]
 
     def open(self, location: str | None) -> Crawl:
-        """An existing crawl: the one named, or else the newest."""
+        """Open the crawl at a location, or the newest crawl if the location names none."""
         url = PostgresUrl.read(location)
         if location is not None and (url is None or url.schema):
             if found := self.find(location):
@@ -97,11 +104,11 @@ class Catalog:
         )
 
     def find(self, name: str) -> str | None:
-        """The location of a crawl that exists."""
+        """Return the location of the crawl with this name or path, or None if there is none."""
         url = PostgresUrl.read(name)
         if url is None and Path(name).expanduser().exists():
             return name
-        return self._shelf.find(name) or (Server(url).find(url.schema) if url else None)
+        return self._backend.find(name) or (PostgresBackend(url).find(url.schema) if url else None)
 
     @staticmethod
     def _open_at(location: str) -> Crawl:

@@ -1,4 +1,4 @@
-"""The places that hold many crawls: a folder of files, or a PostgreSQL database of schemas."""
+"""The catalog's back ends: a folder of SQLite files, or a PostgreSQL database of schemas."""
 
 import re
 from collections import Counter
@@ -18,20 +18,23 @@ _STAMP = "%Y%m%dT%H%M%SZ"
 _STAMPED = re.compile(r"-(\d{8}T\d{6}Z)(-\d+)?$")
 
 
-def _names_for(host: str, longest: int) -> Iterator[str]:
-    stem = f"{re.sub(r'[^a-z0-9.-]+', '_', host)[:longest]}-{datetime.now(UTC):{_STAMP}}"
+def _names_for(host: str, max_host_length: int) -> Iterator[str]:
+    """Yield names for a new crawl: its host and the time, then the same with -2, -3 and so on."""
+    stem = f"{re.sub(r'[^a-z0-9.-]+', '_', host)[:max_host_length]}-{datetime.now(UTC):{_STAMP}}"
     return (f"{stem}-{number}" if number > 1 else stem for number in count(1))
 
 
-def _began(path: Path) -> datetime:
-    """The file's own time will not do: answering a question may add an index to it."""
+def _started_at(path: Path) -> datetime:
+    """Read when a crawl began. The file's own time is no use, since reports write to it."""
     seconds = 0
     with suppress(CrawlError), closing(SqliteDatabase(path, must_exist=True)) as db:
         seconds = db.value("SELECT started_at FROM crawl") or 0
     return datetime.fromtimestamp(seconds, UTC)
 
 
-class Folder:
+class FolderBackend:
+    """Keeps each crawl in an SQLite file in one folder."""
+
     def __init__(self, path: str) -> None:
         self._path = Path(path).expanduser()
         self.name = str(self._path)
@@ -55,15 +58,15 @@ class Folder:
         return str(path)
 
     def locations(self) -> list[str]:
-        ages = {}
+        stamps = {}
         for path in self._path.glob("*.db"):
             stamp = _STAMPED.search(path.stem)
-            ages[str(path)] = stamp[1] if stamp else f"{_began(path):{_STAMP}}"
-        # Only those begun in the same second need to be opened.
-        tied = {stamp for stamp, number in Counter(ages.values()).items() if number > 1}
+            stamps[str(path)] = stamp[1] if stamp else f"{_started_at(path):{_STAMP}}"
+        # Only crawls begun in the same second are opened to compare exact times.
+        tied = {stamp for stamp, number in Counter(stamps.values()).items() if number > 1}
         return sorted(
-            ages,
-            key=lambda each: (ages[each], ages[each] in tied and _began(Path(each))),
+            stamps,
+            key=lambda each: (stamps[each], stamps[each] in tied and _started_at(Path(each))),
             reverse=True,
         )
 
@@ -72,18 +75,20 @@ class Folder:
         return next((str(path) for path in paths if path.is_file()), None)
 
 
-class Server:
+class PostgresBackend:
+    """Keeps each crawl in a schema of one PostgreSQL database."""
+
     def __init__(self, url: PostgresUrl) -> None:
         self._url = PostgresUrl(url.server)
         self.name = self._url.shown
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with connect_postgres(self._url).alone_on_the_server():
+        with connect_postgres(self._url).catalog_lock():
             yield
 
     def new_location(self, host: str) -> str:
-        """The name needs no quotes in SQL. The caller holds the lock."""
+        """Return a location whose schema needs no quotes in SQL. The caller holds `locked`."""
         taken = set(self.locations())
         names = (re.sub(r"\W", "_", f"crawl_{name}".lower()) for name in _names_for(host, 35))
         return next(each for name in names if (each := self._location(name)) not in taken)
@@ -93,7 +98,7 @@ class Server:
             return list(map(self._location, db.schemas_with(VERSION_TABLE)))
 
     def find(self, name: str) -> str | None:
-        """By its schema, or by the address that is shown for it, which lacks the password."""
+        """Find a crawl by its schema's name, or by its location without the password."""
         location = self._location(name.removeprefix(f"{self.name}#"))
         return location if location in self.locations() else None
 

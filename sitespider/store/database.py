@@ -1,7 +1,40 @@
-"""What the rest of the store needs from a database. Each engine's differences live behind it.
+"""The interface to a database, which hides the differences between SQLite and PostgreSQL.
 
-SQL is written once, with `?` for parameters and `{name}` or `{name:argument}` for the few
-phrases that engines spell differently.
+SQL is written once, with `?` for parameters and a macro wherever the engines differ. A macro is
+written `{name}` or `{name:argument:argument}`. `Database.render_sql` expands it from the `MACROS`
+of `sqlite_dialect` or `postgres_dialect`, and both must define each of these:
+
+Column types and indexes
+    {id}                    The type of an integer primary key whose values the caller assigns.
+    {serial}                The type of an integer primary key that the database assigns.
+    {bytes}                 The type of a binary column.
+    {index_of_long_text:TABLE:COLUMN}
+                            Follows CREATE: an index for equality on text of any length. It is
+                            unique only in SQLite.
+
+Text. Both ignore case, in SQLite only that of ASCII letters.
+    {contains:TEXT}         True if TEXT matches the LIKE pattern in the next parameter, in which
+                            a backslash escapes. The caller adds the `%` signs.
+    {ends_with:TEXT:SUFFIX} True if TEXT ends in the literal SUFFIX.
+
+Arrays of link ids, stored as JSON text as in `pages.links`
+    {ids_in:ARRAY}          A table with a row for each id: `value` is the id, and `key` sorts by
+                            position (from 0 in SQLite, from 1 in PostgreSQL).
+    {create_link_sets:TABLE}
+                            Creates an inverted index from link ids to pages: (`rowid`, `links`).
+    {set_up_link_sets:TABLE}
+                            Tunes or indexes that table. Run once, after creating it.
+    {link_set:ARRAY}        ARRAY as a value for that table's `links`.
+    {has_link:ALIAS:TABLE:ID}
+                            True if the row of TABLE, joined as ALIAS, includes the link ID.
+
+Full-text search. A query parameter comes from `Database.word_query`.
+    {create_words:TABLE}    Creates a full-text index of titles and bodies, keyed by `rowid`.
+    {set_up_words:TABLE}    Tunes or indexes that table. Run once, after creating it.
+    {add_words:TABLE}       Inserts one page. The parameters are its rowid, title and body.
+    {has_words:TABLE}       True if a row matches the query in the next parameter.
+    {ranked:TABLE}          Selects `rowid` and `rank` of the rows that match the query in the next
+                            parameter, the best first.
 """
 
 import re
@@ -19,7 +52,7 @@ _MACRO = re.compile(r"\{([a-z_]+)((?::[^{}:]+)*)\}")
 
 
 class ConnectionLostError(CrawlError):
-    """A transaction that was under way may or may not have been committed."""
+    """The connection broke. An open transaction may or may not have been committed."""
 
 
 class Batch(NamedTuple):
@@ -33,7 +66,7 @@ class Batch(NamedTuple):
 
 
 class Term(NamedTuple):
-    """Words that a search wants side by side. With `is_prefix`, the last may go on."""
+    """A word or phrase of a search query. With `is_prefix`, its last word is a prefix."""
 
     words: Sequence[str]
     is_prefix: bool
@@ -41,7 +74,7 @@ class Term(NamedTuple):
 
 
 def names_in(columns: str) -> list[str]:
-    """Of columns written as for a `Batch`."""
+    """Return the names in a list of columns such as `id int, url text`."""
     return [column.split()[0] for column in columns.split(",")]
 
 
@@ -50,8 +83,10 @@ def id_batch(ids: Sequence[int] | set[int]) -> Batch:
 
 
 class Database(ABC):
+    """A connection to one crawl's database. Engine errors are raised as CrawlError."""
+
     macros: ClassVar[dict[str, str]]
-    # How to open it again, and how to name it to people.
+    # `location` reopens the database and may hold a password. `name` is safe to show.
     location: str
     name: str
 
@@ -67,38 +102,38 @@ class Database(ABC):
     def fetch(
         self, columns: str, source: str, *parameters: object, batch: Batch | None = None
     ) -> list[Row]:
-        """All rows of `SELECT columns FROM source`, in one step and in no particular order."""
+        """Return all rows of `SELECT columns FROM source` at once, in no particular order."""
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
-        """Write as the only writer."""
+        """Open a write transaction, which excludes all other writers."""
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[None]:
-        """Keep long reads from seeing what is written meanwhile."""
+        """Open a context in which a long read does not see concurrent writes."""
 
     @abstractmethod
     def word_query(self, terms: Sequence[Term]) -> str:
-        """The parameter for the phrases `has_words` and `ranked`."""
+        """Return the query parameter for the macros `has_words` and `ranked`."""
 
     @abstractmethod
     def tables(self) -> set[str]: ...
 
     @abstractmethod
     def prepare_for_writing(self) -> None:
-        """Called only once the database is known to be empty or a crawl."""
+        """Set the connection up for writing. Call only if the database is empty or a crawl."""
 
     @abstractmethod
-    def make_room(self) -> None:
-        """Called in the transaction that lays out a new crawl."""
+    def create_namespace(self) -> None:
+        """Create the namespace for a new crawl's tables, in the transaction that creates them."""
 
     @abstractmethod
     def make_private(self) -> None:
-        """Let nobody but its owner read it."""
+        """Make the database readable only by its owner."""
 
     @abstractmethod
     def now(self) -> float:
-        """The time on the one clock that all workers share."""
+        """Return the time in seconds, on a clock that all workers share."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -112,14 +147,22 @@ class Database(ABC):
             self.destroy()
 
     def row(self, sql: str, *parameters: object) -> Row | None:
+        """Return a query's first row, or None."""
         found = list(self.rows(sql, *parameters))
         return found[0] if found else None
 
     def value(self, sql: str, *parameters: object) -> Any:
+        """Return the first column of a query's first row, or None."""
         row = self.row(sql, *parameters)
         return row[0] if row else None
 
     @classmethod
     @lru_cache(512)
     def render_sql(cls, sql: str) -> str:
-        return _MACRO.sub(lambda m: cls.macros[m[1]].format(*m[2].split(":")[1:]), sql)
+        """Expand the macros in a statement for this engine."""
+
+        def expand(macro: re.Match[str]) -> str:
+            name, arguments = macro[1], macro[2].split(":")[1:]
+            return cls.macros[name].format(*arguments)
+
+        return _MACRO.sub(expand, sql)

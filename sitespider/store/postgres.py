@@ -1,4 +1,4 @@
-"""A crawl in one PostgreSQL schema."""
+"""The PostgreSQL back end, which keeps a crawl in one schema. Needs the optional psycopg."""
 
 import time
 import zlib
@@ -18,12 +18,12 @@ from sitespider.store.postgres_url import PostgresUrl
 
 _Connection = psycopg.Connection[Any]
 
-# Seconds for which a server that has gone away is waited for.
-_PATIENCE = 600
-_CONNECTING = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
+# Seconds for which to keep trying to reconnect.
+_RECONNECT_TIMEOUT = 600
+_CONNECT_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
 # Queries name their tables in the order in which to join them, and look rows up by index.
-_SESSION = "SET jit = off; SET join_collapse_limit = 1; SET random_page_cost = 1.1"
-_WRITING = (
+_SESSION_SETTINGS = "SET jit = off; SET join_collapse_limit = 1; SET random_page_cost = 1.1"
+_BEGIN_WRITE = (
     "BEGIN;"
     # Statistics always lag behind a crawl, and a plan made for empty tables would be kept.
     " SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off;"
@@ -32,7 +32,7 @@ _WRITING = (
     " SET LOCAL idle_in_transaction_session_timeout = '8s';"
     " SELECT pg_advisory_xact_lock({})"
 )
-_ROWS_AT_A_TIME = 500 if psycopg.capabilities.has_stream_chunked() else 1
+_STREAM_CHUNK_ROWS = 500 if psycopg.capabilities.has_stream_chunked() else 1
 _ADVICE = {
     "42501": "ask for the right to create and use a schema",
     "53100": "free some space, then resume",
@@ -40,13 +40,16 @@ _ADVICE = {
 
 
 class PostgresDatabase(Database):
+    """A small pool of connections to one schema, which reconnects if the server restarts."""
+
     macros: ClassVar = dialect.MACROS
 
     def __init__(self, url: PostgresUrl) -> None:
         self.location, self.name = url.whole, url.shown
         self._url = url
         self._schema = quoting.Identifier(url.schema or "public").as_string()
-        self._writing: _Connection | None = None
+        # The connection of the open write transaction, if any.
+        self._write_connection: _Connection | None = None
         # A query that streams has a connection to itself, so that others can run meanwhile.
         self._idle: list[_Connection] = []
         try:
@@ -59,7 +62,7 @@ class PostgresDatabase(Database):
 
     def run(self, sql: str, *parameters: object, batch: Batch | None = None) -> None:
         if batch is None or batch.rows:
-            self._execute(*self._statement(dialect.with_plain_order(sql), parameters, batch))
+            self._execute(*self._statement(dialect.with_binary_collation(sql), parameters, batch))
 
     def fetch(
         self, columns: str, source: str, *parameters: object, batch: Batch | None = None
@@ -73,14 +76,14 @@ class PostgresDatabase(Database):
 
     def rows(self, sql: str, *parameters: object) -> Iterator[Row]:
         statement, values = self._statement(sql, parameters, None)
-        if self._writing:
+        if self._write_connection:
             yield from self._execute(statement, values)
             return
         for is_last_try in (False, True):
             has_begun = False
             try:
-                with self._borrowed() as connection, connection.cursor() as cursor:
-                    for row in cursor.stream(statement.encode(), values, size=_ROWS_AT_A_TIME):
+                with self._pooled_connection() as connection, connection.cursor() as cursor:
+                    for row in cursor.stream(statement.encode(), values, size=_STREAM_CHUNK_ROWS):
                         has_begun = True
                         yield row
                 return
@@ -90,16 +93,16 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        begin = _WRITING.format(zlib.crc32(f"sitespider {self._schema}".encode()))
-        self._execute("SELECT", [])  # Finds out whether the server has restarted since we spoke.
-        with self._borrowed() as connection:
-            self._writing = connection
+        begin = _BEGIN_WRITE.format(zlib.crc32(f"sitespider {self._schema}".encode()))
+        self._execute("SELECT", [])  # Reconnects if the server has restarted.
+        with self._pooled_connection() as connection:
+            self._write_connection = connection
             try:
                 connection.execute(begin.encode(), prepare=False)
                 yield
                 connection.execute("COMMIT")
             finally:
-                self._writing = None
+                self._write_connection = None
                 if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                     with suppress(psycopg.Error):
                         connection.rollback()
@@ -109,8 +112,11 @@ class PostgresDatabase(Database):
         yield  # Each query sees one moment, however long it streams.
 
     @contextmanager
-    def alone_on_the_server(self) -> Iterator[None]:
-        """Keep out others who ask the same, so that workers who start together agree on a crawl."""
+    def catalog_lock(self) -> Iterator[None]:
+        """Hold a database-wide lock, so that workers that start together agree on one crawl.
+
+        Leaving the context closes this database, which releases the lock.
+        """
         self.row("SELECT pg_advisory_lock(?)", zlib.crc32(b"sitespider"))
         try:
             yield
@@ -125,7 +131,7 @@ class PostgresDatabase(Database):
         return {name for (name,) in self.fetch("c.relname", source, self._url.schema)}
 
     def schemas_with(self, table: str) -> list[str]:
-        """The newest first, of those that we may read."""
+        """Return the readable schemas that have this table, the newest first."""
         rows = self.rows(
             "SELECT n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
             " WHERE c.relname = ? AND has_schema_privilege(n.oid, 'USAGE') ORDER BY c.oid DESC",
@@ -134,14 +140,14 @@ class PostgresDatabase(Database):
         return [name for (name,) in rows]
 
     def prepare_for_writing(self) -> None:
-        """A commit waits for the disk: other workers build on it, so a crash must not undo it."""
+        """Do nothing. Commits stay synchronous, because other workers build on them."""
 
-    def make_room(self) -> None:
+    def create_namespace(self) -> None:
         if not self.row("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._url.schema):
             self.run(f"CREATE SCHEMA {self._schema}")
 
     def make_private(self) -> None:
-        """A new schema is open to its owner alone."""
+        """Do nothing: a new schema is open only to its owner."""
 
     def now(self) -> float:
         return float(self.value("SELECT extract(epoch FROM clock_timestamp())::float8"))
@@ -156,7 +162,7 @@ class PostgresDatabase(Database):
             if tables := self.fetch("quote_ident(tablename)", source, self._url.schema):
                 self.run(f"DROP TABLE {', '.join(name for (name,) in tables)} CASCADE")
         if tables and self._url.schema != "public":
-            with suppress(CrawlError):  # It stays if it holds anything that is not ours.
+            with suppress(CrawlError):  # Fails if the schema holds other objects.
                 self.run(f"DROP SCHEMA {self._schema}")
         self.close()
 
@@ -165,24 +171,28 @@ class PostgresDatabase(Database):
     ) -> tuple[str, list[object]]:
         values = [v.replace("\0", "\ufffd") if isinstance(v, str) else v for v in parameters]
         if batch is None:
-            return dialect.numbered(self.render_sql(sql)), values
+            return dialect.number_parameters(self.render_sql(sql)), values
         table, arguments = dialect.batch_table(batch)
-        return dialect.numbered(f"WITH {table} {self.render_sql(sql)}"), [*arguments, *values]
+        return dialect.number_parameters(f"WITH {table} {self.render_sql(sql)}"), [
+            *arguments,
+            *values,
+        ]
 
     def _execute(self, statement: str, values: list[object]) -> list[Row]:
-        if self._writing:
-            with self._explained(self._writing):
-                return _all_rows(self._writing, statement, values)
-        with suppress(ConnectionLostError), self._borrowed() as connection:
+        """Execute a statement. Outside a transaction, retry once if the connection is lost."""
+        if self._write_connection:
+            with self._translating_errors(self._write_connection):
+                return _all_rows(self._write_connection, statement, values)
+        with suppress(ConnectionLostError), self._pooled_connection() as connection:
             return _all_rows(connection, statement, values)
-        with self._borrowed() as connection:
+        with self._pooled_connection() as connection:
             return _all_rows(connection, statement, values)
 
     @contextmanager
-    def _borrowed(self) -> Iterator[_Connection]:
+    def _pooled_connection(self) -> Iterator[_Connection]:
         connection = self._idle.pop() if self._idle else self._reconnect()
         try:
-            with self._explained(connection):
+            with self._translating_errors(connection):
                 yield connection
         finally:
             if not connection.closed:
@@ -190,37 +200,39 @@ class PostgresDatabase(Database):
 
     def _connect(self) -> _Connection:
         given = psycopg.conninfo.conninfo_to_dict(self._url.server)
-        defaults: dict[str, Any] = {k: v for k, v in _CONNECTING.items() if k not in given}
+        defaults: dict[str, Any] = {k: v for k, v in _CONNECT_DEFAULTS.items() if k not in given}
         connection = psycopg.connect(
             self._url.server, autocommit=True, cursor_factory=psycopg.RawCursor,
             client_encoding="utf8", fallback_application_name="sitespider", **defaults,
         )  # fmt: skip
         connection.adapters.register_loader("numeric", _NumberLoader)
         connection.adapters.register_dumper(list, ListBinaryDumper)
-        connection.execute(f"{_SESSION}; SET search_path = {self._schema}".encode())
+        connection.execute(f"{_SESSION_SETTINGS}; SET search_path = {self._schema}".encode())
         return connection
 
     def _reconnect(self) -> _Connection:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _RECONNECT_TIMEOUT
         while True:
             try:
                 return self._connect()
             except psycopg.OperationalError as error:
                 if time.monotonic() > deadline:
                     raise CrawlError(
-                        f"The database {self.name} has been away for {_PATIENCE // 60} minutes "
-                        f"({self._cause(error)}): resume once it is back."
+                        f"The database {self.name} has been away for "
+                        f"{_RECONNECT_TIMEOUT // 60} minutes ({self._cause(error)}): "
+                        "resume once it is back."
                     ) from None
                 time.sleep(0.25)
 
     @contextmanager
-    def _explained(self, connection: _Connection) -> Iterator[None]:
+    def _translating_errors(self, connection: _Connection) -> Iterator[None]:
+        """Convert psycopg's errors to ConnectionLostError or CrawlError."""
         try:
             yield
         except psycopg.Error as error:
             cause = self._cause(error)
             if connection.closed:
-                self.close()  # The others are most likely as dead.
+                self.close()  # The idle connections are probably dead too.
                 message = f"Lost the connection to the database {self.name} ({cause}): try again."
                 raise ConnectionLostError(message) from None
             advice = _ADVICE.get(error.sqlstate or "", "check the server's log, then resume")
@@ -234,7 +246,7 @@ class PostgresDatabase(Database):
 
 
 class _NumberLoader(Loader):
-    """Sums and averages, as SQLite gives them."""
+    """Loads `numeric` values, such as sums, as int or float, to match SQLite."""
 
     def load(self, data: Buffer) -> int | float:
         text = bytes(data)

@@ -1,4 +1,4 @@
-"""How PostgreSQL spells what SQLite spells otherwise."""
+"""PostgreSQL's definitions of the SQL macros (see `database`), and its other SQL rewrites."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from functools import lru_cache
 from sitespider.store.database import Batch, Term
 
 _TYPES = {"int": "bigint", "text": "text", "bytes": "bytea"}
-# `?=` stands for the parameter before it again.
+# `?=` repeats the previous parameter.
 _PARAMETER = re.compile(r"'[^']*'|\?=?")
 _ESCAPED_NUL = re.compile(r"\\\\|\\u0000")
 
@@ -33,8 +33,8 @@ MACROS = {
     "set_up_link_sets": "CREATE INDEX ON {0} USING gin (links) WITH (fastupdate = off)",
     "link_set": _IDS,
     "has_link": "{0}.links @> ARRAY[{2}]",
-    # A tsvector holds 1 MB and forgets positions past 16,383. So it has the start of a page
-    # in full and only the distinct words of the rest, and phrases are sought in the text.
+    # A tsvector holds 1 MB and no positions past 16,383. So it gets the start of a page in full and
+    # only the distinct words of the rest, and phrases are matched against `text`.
     "create_words": "CREATE TABLE {0} (rowid BIGINT PRIMARY KEY, words TSVECTOR, text TEXT)",
     "set_up_words": "CREATE INDEX ON {0} USING gin (words)",
     "add_words": """INSERT INTO {0} SELECT position,
@@ -51,15 +51,17 @@ MACROS = {
 
 
 def word_query(terms: Sequence[Term]) -> str:
+    """Return the terms as JSON: a tsquery, and LIKE patterns that must and must not match."""
+
     def pattern(term: Term) -> str:
         return f"% {' '.join(term.words)}{'' if term.is_prefix else ' '}%"
 
     wanted = [term for term in terms if not term.is_excluded]
-    words = [
-        f"'{word}'{':*' * (term.is_prefix and number == len(term.words))}"
-        for term in wanted
-        for number, word in enumerate(term.words, start=1)
-    ]
+    words = []
+    for term in wanted:
+        words += [f"'{word}'" for word in term.words]
+        if term.is_prefix and term.words:
+            words[-1] += ":*"
     return json.dumps(
         {
             "words": " & ".join(words),
@@ -69,37 +71,41 @@ def word_query(terms: Sequence[Term]) -> str:
     )
 
 
-def with_plain_order(sql: str) -> str:
-    """Have a new table's text sort as in SQLite, whatever the server's language."""
+def with_binary_collation(sql: str) -> str:
+    """Add `COLLATE "C"` to a new table's text columns, so that they sort as in SQLite."""
     if not sql.lstrip().startswith("CREATE TABLE"):
         return sql
     return re.sub(r"(?<=\w )(TEXT|text)\b(?! (TEXT|text))", 'TEXT COLLATE "C"', sql)
 
 
 @lru_cache(512)
-def numbered(sql: str) -> str:
+def number_parameters(sql: str) -> str:
+    """Replace each `?` outside string literals with `$1`, `$2` and so on."""
     count = 0
 
     def number(found: re.Match[str]) -> str:
         nonlocal count
-        count += found[0] == "?"
+        if found[0] == "?":
+            count += 1
         return f"${count}" if found[0].startswith("?") else found[0]
 
     return _PARAMETER.sub(number, sql)
 
 
 def batch_table(batch: Batch) -> tuple[str, list[object]]:
-    """As JSON, which is quickest to make, unless there are bytes."""
+    """Return a common table expression for a batch, and its parameters.
+
+    The rows are sent as JSON, which is quickest to build, or as arrays if a column holds bytes.
+    """
     names, kinds = zip(*(column.split() for column in batch.columns.split(",")), strict=True)
     types = [_TYPES[kind] for kind in kinds]
     head = f"batch ({', '.join(names)}) AS MATERIALIZED"
     if "bytes" in kinds:
         arrays = ", ".join(f"?::{each}[]" for each in types)
-        return f"{head} (SELECT * FROM unnest({arrays}))", list(
-            map(list, zip(*batch.rows, strict=True))
-        )
-    cells = ", ".join(f"(cells ->> {place})::{each}" for place, each in enumerate(types))
+        columns: list[object] = [list(column) for column in zip(*batch.rows, strict=True)]
+        return f"{head} (SELECT * FROM unnest({arrays}))", columns
+    cells = ", ".join(f"(cells ->> {index})::{each}" for index, each in enumerate(types))
     rows = json.dumps(batch.rows, ensure_ascii=False, separators=(",", ":"))
-    if "\\u0000" in rows:  # PostgreSQL's text cannot hold it.
+    if "\\u0000" in rows:  # PostgreSQL's text cannot hold NUL.
         rows = _ESCAPED_NUL.sub(lambda found: "\ufffd" if "u" in found[0] else found[0], rows)
     return f"{head} (SELECT {cells} FROM jsonb_array_elements(?::jsonb) cells)", [rows]

@@ -1,4 +1,4 @@
-"""The format of a stored crawl: numbered migrations, each applied with its number or not at all."""
+"""Versions the database's format, and applies the numbered migrations atomically."""
 
 import re
 from functools import cache
@@ -12,12 +12,13 @@ VERSION_TABLE = "sitespider_format"
 
 @cache
 def migrations() -> list[str]:
+    """Return the SQL of each migration, in order."""
     folder = files(__package__) / "migrations"
     return [file.read_text("utf-8") for file in sorted(folder.iterdir(), key=lambda f: f.name)]
 
 
 def version_of(db: Database) -> int:
-    """The format's number, or 0 for an empty database. Anything we cannot read is refused."""
+    """Return the format's number, or 0 for an empty database. Raises if it is unreadable."""
     tables = db.tables()
     if not tables:
         return 0
@@ -36,7 +37,7 @@ def migrate(db: Database) -> None:
     """Bring the database to the latest format. The caller holds a transaction."""
     version = version_of(db)
     if version == 0:
-        db.make_room()
+        db.create_namespace()
         db.run(f"CREATE TABLE {VERSION_TABLE} (version INTEGER NOT NULL)")
         db.run(f"INSERT INTO {VERSION_TABLE} VALUES (0)")
     for number, script in enumerate(migrations()[version:], start=version + 1):
@@ -46,7 +47,7 @@ def migrate(db: Database) -> None:
 
 
 def drop_indexes(db: Database) -> None:
-    """The tables that reports work out from a crawl, and will work out again."""
-    # Dropping one takes along all whose names begin with its own.
+    """Drop the derived tables (`index_*`), which reports rebuild when they need them."""
+    # Dropping an FTS5 table also drops its shadow tables, whose names begin with its own.
     while indexes := [name for name in db.tables() if name.startswith("index_")]:
         db.run(f"DROP TABLE {min(indexes)}")

@@ -1,4 +1,4 @@
-"""A crawl in one SQLite file."""
+"""The SQLite back end, which keeps a crawl in one file."""
 
 import json
 import shutil
@@ -17,19 +17,21 @@ from sitespider.limits import MiB
 from sitespider.store.database import Batch, Database, Row, Term, names_in
 from sitespider.store.sqlite_dialect import MACROS, word_query
 
-# A batch goes in pieces of these few sizes, so that each statement is compiled once.
+# A batch is split into chunks of these few sizes, so that each statement is compiled once.
 _BATCH_SIZES = (1, 4, 16, 128)
 _CACHED_STATEMENTS = 400
-_LOCK_WAIT = 60
+_BUSY_TIMEOUT = 60
 
 
 class SqliteDatabase(Database):
+    """A connection to an SQLite file."""
+
     macros: ClassVar = MACROS
 
     def __init__(self, path: Path, *, must_exist: bool = False) -> None:
         self.location = str(path.absolute())
-        is_near = path.absolute().is_relative_to(Path.cwd())
-        self.name = str(path.absolute().relative_to(Path.cwd()) if is_near else path)
+        is_under_cwd = path.absolute().is_relative_to(Path.cwd())
+        self.name = str(path.absolute().relative_to(Path.cwd()) if is_under_cwd else path)
         self._path = path
         if path.is_dir():
             raise UsageError(f"'{path}' is a folder: db needs a file's name.")
@@ -38,12 +40,12 @@ class SqliteDatabase(Database):
                 f"Cannot open '{path}': the folder '{path.parent}' does not exist. "
                 "Create it, or pass another db."
             )
-        with self._explained():
-            # One thread at a time uses it, but not always the one that opened it.
+        with self._translating_errors():
+            # One thread uses the connection at a time, but not always the one that opened it.
             self._connection = sqlite3.connect(
                 f"{path.absolute().as_uri()}?mode={'rw' if must_exist else 'rwc'}",
                 uri=True,
-                timeout=_LOCK_WAIT,
+                timeout=_BUSY_TIMEOUT,
                 isolation_level=None,
                 check_same_thread=False,
                 cached_statements=_CACHED_STATEMENTS,
@@ -55,10 +57,10 @@ class SqliteDatabase(Database):
             for statement, values in self._statements(sql, parameters, batch):
                 self._connection.execute(statement, values)
         except sqlite3.Error as error:
-            raise self._explain(error) from error
+            raise self._translate_error(error) from error
 
     def rows(self, sql: str, *parameters: object) -> Iterator[Row]:
-        with self._explained():
+        with self._translating_errors():
             cursor = self._connection.execute(self.render_sql(sql), parameters)
             while rows := cursor.fetchmany(16):
                 yield from rows
@@ -73,18 +75,20 @@ class SqliteDatabase(Database):
             for statement, values in self._statements(sql, parameters, batch):
                 found += json.loads(self._connection.execute(statement, values).fetchone()[0])
         except sqlite3.Error as error:
-            raise self._explain(error) from error
+            raise self._translate_error(error) from error
         return found
 
     def _statements(
         self, sql: str, parameters: tuple[object, ...], batch: Batch | None
     ) -> Iterator[tuple[str, Row]]:
+        """Yield each statement to execute, with its values: one for each chunk of a batch."""
         if batch is None:
             yield self.render_sql(sql), parameters
             return
-        start, (columns, rows) = 0, batch
-        while left := len(rows) - start:
-            size = _BATCH_SIZES[bisect(_BATCH_SIZES, left) - 1]
+        columns, rows = batch
+        start = 0
+        while remaining := len(rows) - start:
+            size = _BATCH_SIZES[bisect(_BATCH_SIZES, remaining) - 1]
             values = chain.from_iterable(rows[start : start + size])
             yield _with_batch(sql, columns, size), [*values, *parameters]
             start += size
@@ -107,7 +111,7 @@ class SqliteDatabase(Database):
             self._roll_back()
 
     def _roll_back(self) -> None:
-        with suppress(sqlite3.Error):  # What made the transaction fail matters more.
+        with suppress(sqlite3.Error):  # Must not hide the original error.
             self._connection.rollback()
 
     def word_query(self, terms: Sequence[Term]) -> str:
@@ -117,21 +121,21 @@ class SqliteDatabase(Database):
         return {name for (name,) in self.rows("SELECT name FROM sqlite_master")}
 
     def prepare_for_writing(self) -> None:
-        # A commit survives the death of the process without waiting for the disk. A power cut
-        # can lose the last ones, but leaves the file sound.
+        # A commit survives the process's death without waiting for the disk. A power cut can lose
+        # the last commits, but does not corrupt the file.
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA wal_autocheckpoint = 8000")
         self.run(f"PRAGMA journal_size_limit = {64 * MiB}")
         for _ in range(100):
-            # This one statement does not wait its turn when workers start together.
+            # This statement ignores the busy timeout, so retry it when workers start together.
             with suppress(sqlite3.OperationalError):
                 self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
             time.sleep(0.01)
         self.value("PRAGMA journal_mode = WAL")
 
-    def make_room(self) -> None:
-        """The file is there already."""
+    def create_namespace(self) -> None:
+        """Do nothing: connecting has created the file."""
 
     def make_private(self) -> None:
         # SQLite gives any later journal the mode of the database.
@@ -154,13 +158,14 @@ class SqliteDatabase(Database):
             file.unlink(missing_ok=True)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            raise self._explain(error) from error
+            raise self._translate_error(error) from error
 
-    def _explain(self, error: sqlite3.Error) -> CrawlError:
+    def _translate_error(self, error: sqlite3.Error) -> CrawlError:
+        """Convert an SQLite error to a CrawlError that says what to do."""
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             return UsageError(f"'{self.name}' is not a crawl's database: pass another db.")
@@ -186,6 +191,6 @@ class SqliteDatabase(Database):
 @lru_cache(_CACHED_STATEMENTS)
 def _with_batch(sql: str, columns: str, size: int) -> str:
     names = names_in(columns)
-    marks = f"({','.join('?' * len(names))})"
-    batch = f"batch({','.join(names)}) AS (VALUES {','.join([marks] * size)})"
+    placeholders = f"({','.join('?' * len(names))})"
+    batch = f"batch({','.join(names)}) AS (VALUES {','.join([placeholders] * size)})"
     return f"WITH {batch} {SqliteDatabase.render_sql(sql)}"

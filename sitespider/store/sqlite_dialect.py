@@ -1,11 +1,11 @@
-"""How SQLite spells what PostgreSQL spells otherwise."""
+"""SQLite's definitions of the SQL macros, which `database` documents."""
 
 from collections.abc import Sequence
 
 from sitespider.store.database import Term
 
 _FULL_TEXT = "CREATE VIRTUAL TABLE {0} USING fts5(content='', tokenize='ascii',"
-# As it comes, FTS5 spends half of its time merging the small pieces that it has written.
+# With its defaults, FTS5 spends half of its time merging small segments.
 _FEWER_MERGES = (
     "INSERT INTO {0} ({0}, rank)"
     " VALUES ('hashsize', 16000000), ('automerge', 16), ('crisismerge', 32)"
@@ -26,7 +26,7 @@ MACROS = {
     "has_link": "{0}.{1} MATCH CAST({2} AS TEXT)",
     "create_words": f"{_FULL_TEXT} title, body)",
     "set_up_words": _FEWER_MERGES,
-    # One row at a time, since FTS5 writes out a piece before each statement that adds several.
+    # One row at a time, since FTS5 flushes a segment before each statement that adds several.
     "add_words": "INSERT INTO {0} (rowid, title, body) VALUES (?, ?, ?)",
     "has_words": "{0} MATCH ?",
     "ranked": "SELECT rowid, bm25({0}, 8, 1) AS rank FROM {0} WHERE {0} MATCH ? ORDER BY 2, 1",
@@ -34,6 +34,12 @@ MACROS = {
 
 
 def word_query(terms: Sequence[Term]) -> str:
-    phrases = [(f'"{" ".join(t.words)}"{"*" * t.is_prefix}', t.is_excluded) for t in terms]
-    wanted = " AND ".join(phrase for phrase, is_excluded in phrases if not is_excluded)
-    return " NOT ".join([f"({wanted})", *(phrase for phrase, is_out in phrases if is_out)])
+    """Return the terms in FTS5's query syntax."""
+
+    def phrase(term: Term) -> str:
+        quoted = f'"{" ".join(term.words)}"'
+        return f"{quoted}*" if term.is_prefix else quoted
+
+    wanted = " AND ".join(phrase(term) for term in terms if not term.is_excluded)
+    excluded = [phrase(term) for term in terms if term.is_excluded]
+    return " NOT ".join([f"({wanted})", *excluded])

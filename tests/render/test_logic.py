@@ -15,7 +15,7 @@ from sitespider.parse.html import read_page
 from sitespider.policy.admission import Policy
 from sitespider.policy.scope import Site
 from sitespider.render import dom, rules
-from sitespider.render.cache import Cache
+from sitespider.render.cache import ResponseCache
 from sitespider.render.messages import BrowserRequest, BrowserResponse
 
 URL = "https://site.test/a/"
@@ -46,14 +46,14 @@ def test_the_cache_keeps_the_scripts_used_last(keys):
     fetched, expected, recent = [], [], []
 
     async def ask_for_each():
-        cache = Cache(room=350_000)
+        cache = ResponseCache(max_bytes=350_000)
         for key in keys:
 
             async def fetch(key=key):
                 fetched.append(key)
                 return BrowserResponse(200, [], bytes([key]) * 100_000)
 
-            answers = await asyncio.gather(cache.code(key, fetch), cache.code(key, fetch))
+            answers = await asyncio.gather(cache.get_code(key, fetch), cache.get_code(key, fetch))
             assert [answer.body[0] for answer in answers] == [key, key]
 
     asyncio.run(ask_for_each())
