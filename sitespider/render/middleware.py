@@ -86,12 +86,9 @@ class RenderMiddleware:
                 request.meta[meta.BARRIER] = LOGIN_PAGE
             return response
         problem = result.problem or subrequests.problem
-        if (
-            subrequests.possible_problem
-            and not problem
-            and dom.is_empty(response.url, result.html or "")
-        ):
-            problem = subrequests.possible_problem
+        if not problem and subrequests.possible_problem:
+            is_empty = dom.is_empty(response.url, result.html or "")
+            problem = subrequests.possible_problem if is_empty else None
         if problem:
             self._stats.inc_value("sitespider/render/unfinished")
             request.meta[meta.UNFINISHED] = problem
@@ -181,10 +178,10 @@ class RenderMiddleware:
 
 def _is_redirect(result: RenderResult, url: str, target: str) -> bool:
     """Whether a script's navigation to `target` is recorded as a redirect."""
+    is_late = result.navigation_delay > _MAX_REDIRECT_DELAY
     # "Your download will begin shortly" is a page, and the browser stays on it.
-    is_shown = result.navigation_delay > _MAX_REDIRECT_DELAY or bool(
-        result.navigated_to and urls.looks_like_asset(target)
-    )
+    is_download = bool(result.navigated_to and urls.looks_like_asset(target))
+    is_shown = is_late or is_download
     return not is_shown or dom.is_empty(url, result.html or "")
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from scrapy.exceptions import DownloadCancelledError
 
 from sitespider.frontier.host import TransientFailure
+from sitespider.items import Reason
 from sitespider.policy import verdicts
 from sitespider.policy.urls import absolute
 from sitespider.render.fetcher import Fetcher
@@ -90,19 +91,16 @@ class Subrequests:
             self._record_failure(request, repr(error), None)
         else:
             if verdicts.is_passing_trouble(status := response.status):
-                failure = TransientFailure(
-                    "rate-limited" if status == 429 else "http-error", status
-                )
+                reason: Reason = "rate-limited" if status == 429 else "http-error"
+                failure = TransientFailure(reason, status)
                 self._record_failure(request, str(failure), failure)
             return response
         return None
 
     def _record_refusal(self, request: BrowserRequest, reason: str) -> None:
         self._fetcher.record_refusal(request, reason)
-        if reason != "unneeded":
-            self.possible_problem = (
-                self.possible_problem or f"its {request} was not sent ({reason})"
-            )
+        if reason != "unneeded" and not self.possible_problem:
+            self.possible_problem = f"its {request} was not sent ({reason})"
 
     def _record_failure(
         self, request: BrowserRequest, detail: str, failure: TransientFailure | None
