@@ -52,26 +52,26 @@ def policy(start="/", has_session=True, **options):
     return Policy(options, Site(SITE + start), has_session=has_session)
 
 
-def acts(path, **how):
+def is_action(path, **how):
     return policy(**how).why_skipped(SITE + path, Role.PAGE, 1) == "action"
 
 
 def test_urls():
     everything = [*ALWAYS, *WITH_A_SESSION, *NEVER]
-    assert [path for path in everything if acts(path, has_session=False)] == ALWAYS
-    assert [path for path in everything if acts(path)] == [*ALWAYS, *WITH_A_SESSION]
+    assert [path for path in everything if is_action(path, has_session=False)] == ALWAYS
+    assert [path for path in everything if is_action(path)] == [*ALWAYS, *WITH_A_SESSION]
 
 
 def test_what_the_start_url_has_is_no_evidence():
-    assert not acts("/admin/users/", start="/admin/")
-    assert acts("/admin/users/5/delete/", start="/admin/")
-    assert not acts("/b?token=a1b2c3", start="/a?token=a1b2c3")
-    assert acts("/b?token=d4e5f6", start="/a?token=a1b2c3")
+    assert not is_action("/admin/users/", start="/admin/")
+    assert is_action("/admin/users/5/delete/", start="/admin/")
+    assert not is_action("/b?token=a1b2c3", start="/a?token=a1b2c3")
+    assert is_action("/b?token=d4e5f6", start="/a?token=a1b2c3")
 
 
 def test_follow_makes_exceptions():
-    assert not acts("/posts/5/edit", follow=["/edit$"])
-    assert acts("/posts/5/delete", follow=["/edit$"])
+    assert not is_action("/posts/5/edit", follow=["/edit$"])
+    assert is_action("/posts/5/delete", follow=["/edit$"])
 
 
 def test_another_site_gets_no_session_so_only_tokens_and_carts_count_there():
@@ -167,7 +167,7 @@ def test_redaction(text, redacted):
     assert tokens.redact(text) == redacted
 
 
-def test_a_claimed_url_that_proves_to_act_is_withdrawn_but_an_answer_in_flight_is_kept():
+def test_a_claimed_url_found_to_be_an_action_is_withdrawn_but_its_response_is_kept():
     with new_crawl(start_url=SITE) as (crawl, ledger):
         [home] = claims_in(ledger.exchange(delivery_of([])))
         first, second = claims_in(
@@ -181,7 +181,7 @@ def test_a_claimed_url_that_proves_to_act_is_withdrawn_but_an_answer_in_flight_i
 
 
 @given(st.text("/?&=;%.:-_ aé删5" + "token", max_size=30))
-def test_any_url_is_judged_and_redacting_twice_changes_nothing(tail):
+def test_any_url_gets_a_decision_and_redaction_is_idempotent(tail):
     url = absolute(f"{SITE}/{tail}")
     assert (policy().why_action(url) is None) or policy().why_skipped(url, Role.PAGE, 1)
     assert tokens.redact(tokens.redact(url)) == tokens.redact(url)

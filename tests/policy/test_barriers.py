@@ -72,7 +72,7 @@ def test_one_barrier_has_one_digest_whatever_its_reference_number():
     assert digest("/oak", words(1)) != digest("/ash", words(2))
 
 
-def test_a_page_shows_its_session_by_offering_to_end_it():
+def test_a_logout_control_shows_that_a_page_has_a_session():
     for markup in (
         '<a href="/u?do=logout">',
         "<button> Abmelden </button>",

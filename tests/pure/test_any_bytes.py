@@ -1,4 +1,4 @@
-"""Whatever a site sends, the parsers give something that can be stored."""
+"""Fuzz tests: whatever a site sends, the parsers return something that can be stored."""
 
 from contextlib import suppress
 from itertools import product
@@ -24,8 +24,8 @@ BASE = "https://a.example/b/c?d"
 many = settings(max_examples=250)
 
 
-def soup(*pieces):
-    """Random bytes among the pieces that take a parser down its deeper paths."""
+def fuzzed_bytes(*pieces):
+    """Return a strategy for random bytes mixed with pieces that reach a parser's deeper paths."""
     known = st.sampled_from([piece.encode("latin-1") for piece in pieces])
     return st.lists(known | st.binary(max_size=4), max_size=25).map(b"".join)
 
@@ -47,7 +47,7 @@ URL_PIECES = (
     "a.b",
     " ",
 )
-hrefs = soup(*URL_PIECES, "xn--", "mailto:", "\t", "0x7f", ";jsessionid=", "utm_a=&").map(
+hrefs = fuzzed_bytes(*URL_PIECES, "xn--", "mailto:", "\t", "0x7f", ";jsessionid=", "utm_a=&").map(
     lambda raw: raw.decode(errors="replace")
 )
 types = st.sampled_from(["", "text/html; charset=", "application/xhtml+xml; charset="]).flatmap(
@@ -69,7 +69,7 @@ def assert_storable(page):
 
 @many
 @given(
-    soup(
+    fuzzed_bytes(
         *URL_PIECES,
         '<a href="',
         "<base href=",
@@ -99,7 +99,9 @@ def test_html(body, content_type):
 
 @many
 @given(
-    soup(*URL_PIECES, "url(", "@import ", '@charset "', '";', "'", ")", "{", "\\d800 ", "\\0 "),
+    fuzzed_bytes(
+        *URL_PIECES, "url(", "@import ", '@charset "', '";', "'", ")", "{", "\\d800 ", "\\0 "
+    ),
     types,
 )
 def test_css(body, content_type):
@@ -108,7 +110,9 @@ def test_css(body, content_type):
 
 @many
 @given(
-    soup(*URL_PIECES, "<urlset>", "<url><loc>", "</loc></url>", "\x1f\x8b", "&", "<![CDATA[", "\n")
+    fuzzed_bytes(
+        *URL_PIECES, "<urlset>", "<url><loc>", "</loc></url>", "\x1f\x8b", "&", "<![CDATA[", "\n"
+    )
 )
 def test_sitemaps(body):
     sitemap = read_sitemap(BASE, body)
@@ -117,7 +121,7 @@ def test_sitemaps(body):
 
 @many
 @given(
-    soup(
+    fuzzed_bytes(
         *URL_PIECES,
         "User-agent: *\n",
         "Disallow:",
@@ -140,7 +144,7 @@ def test_robots(body, path):
 
 @many
 @given(
-    soup("\x1f\x8b\x08", "x\x9c", "\x28\xb5\x2f\xfd"),
+    fuzzed_bytes("\x1f\x8b\x08", "x\x9c", "\x28\xb5\x2f\xfd"),
     st.sampled_from(["gzip", "deflate", "br", "zstd"]),
 )
 def test_content_codings(body, coding):
@@ -150,7 +154,7 @@ def test_content_codings(body, coding):
 
 @many
 @given(
-    st.lists(soup("Content-Type:", "Content-Encoding:", "HTTP/", " ", "text/html", "gzip")),
+    st.lists(fuzzed_bytes("Content-Type:", "Content-Encoding:", "HTTP/", " ", "text/html", "gzip")),
     st.binary(),
 )
 def test_reply_heads(lines, body):
@@ -180,12 +184,20 @@ BASES = (BASE, "https://a.example/b/z", "https://a.example/x/y/", "http://other.
 
 @many
 @given(hrefs, st.permutations(BASES))
-def test_what_documents_share_never_changes_a_link(href, bases):
-    places, link_of_key = Places(), {}
-    place = href.partition("#")[0]
-    variants = href, place, f"{place} ", f"{place}#", f"{place} #x", f"{place}%20#x", f"{place}#x "
+def test_the_shared_href_cache_never_changes_a_link(href, bases):
+    cache, link_of_key = Places(), {}
+    reference = href.partition("#")[0]
+    variants = (
+        href,
+        reference,
+        f"{reference} ",
+        f"{reference}#",
+        f"{reference} #x",
+        f"{reference}%20#x",
+        f"{reference}#x ",
+    )
     for base, each in product(bases, variants):
-        make, written = LinkMaker(base, places=places), (each, "a", "", "")
+        make, written = LinkMaker(base, cache=cache), (each, "a", "", "")
         [key], link = make.keys([written]), make(written)
         assert (link and (link[:2] if link.valid else "invalid")) == resolved(base, each)
         assert link_of_key.setdefault(key, link) == link
@@ -193,7 +205,7 @@ def test_what_documents_share_never_changes_a_link(href, bases):
 
 @many
 @given(hrefs)
-def test_dropping_tracking_parameters_leaves_a_url_that_needs_no_more_changes(href):
+def test_dropping_tracking_parameters_is_idempotent(href):
     url = urls.without_tracking(urls.absolute(f"https://a.example/{href}"))
     assert urls.absolute(url) == url == urls.without_tracking(url)
 

@@ -1,4 +1,4 @@
-"""What users hand us in files, and type for a database."""
+"""Reading what users supply: URL lists, cookie files, folders, locations and patterns."""
 
 import pytest
 
@@ -79,6 +79,6 @@ def test_a_mistyped_server_is_not_taken_for_a_file(db):
 
 
 @pytest.mark.parametrize("pattern", ["(", "a{99999999999}", "(" * 5000 + ")" * 5000])
-def test_any_bad_pattern_gets_a_sentence(pattern):
+def test_any_bad_pattern_is_a_usage_error(pattern):
     with pytest.raises(UsageError, match="needs a regular expression"):
         read_options({"exclude": pattern})

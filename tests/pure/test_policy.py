@@ -1,4 +1,4 @@
-"""Decisions that need no network."""
+"""The pure decisions: start URLs, scope, logout links, addresses, robots.txt and novelty."""
 
 from email.utils import formatdate
 from ipaddress import ip_address
@@ -79,7 +79,7 @@ def test_secrets_are_for_the_site_as_named_and_never_sent_in_the_clear():
         ("/how-to-log-out-of-x", True),
     ],
 )
-def test_a_logged_in_crawl_keeps_away_from_logging_out(path, is_followed):
+def test_a_logged_in_crawl_skips_logout_links(path, is_followed):
     policy = Policy(DEFAULTS, Site(f"{SITE}/"), has_session=True)
     assert (policy.why_skipped(SITE + path, Role.PAGE, 1) != "action") is is_followed
 
@@ -100,7 +100,7 @@ def test_a_text_that_is_only_about_logging_out_is_followed():
         ("link-local", "169.254.1.1 fe80::1 fe80::1%eth0 ::ffff:169.254.1.1"),
     ],
 )
-def test_reach(reach, addresses):
+def test_address_scope(reach, addresses):
     assert set(map(reach_of, addresses.split())) == {reach}
 
 
@@ -177,5 +177,5 @@ def test_any_value_is_read_or_refused_by_name(name, value):
 def test_what_makes_a_page_fresh(kind, url, is_new_on_each_page):
     novelty = Novelty()
     links = [Link(urljoin(SITE, url.format(n)), "", kind) for n in range(3)]
-    glances = [novelty.at_a_glance(f"{SITE}/p/{n}", "Page", [links[n]]) for n in range(3)]
-    assert glances[-1] is is_new_on_each_page
+    is_fresh = [novelty.at_a_glance(f"{SITE}/p/{n}", "Page", [links[n]]) for n in range(3)]
+    assert is_fresh[-1] is is_new_on_each_page

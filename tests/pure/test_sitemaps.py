@@ -17,7 +17,7 @@ def pages(body, **options):
     return read_sitemap("https://a.example/map", body, **options).pages
 
 
-def packed(data):
+def gzipped(data):
     return gzip.compress(data, mtime=0)
 
 
@@ -28,18 +28,18 @@ def packed(data):
         f'<?xml version="1.0" encoding="utf-16"?>{XML}',
         XML.encode("utf-16"),
         f"{A}\r\n{B}".encode("utf-16"),
-        packed(packed(XML.encode())),
-        packed(FIRST.encode()) + packed(REST.encode()),
+        gzipped(gzipped(XML.encode())),
+        gzipped(FIRST.encode()) + gzipped(REST.encode()),
         *(XML.replace("NOISE", noise) for noise in ("&nbsp;", "\x0b", "&#0;", "&#x1F;", "A & B")),
         XML.replace("&amp;", "&#x26;"),
         f"<feed><entry><link rel='replies' href='/c'/><link href='{A}'/></entry>"
         "<entry><link rel='alternate' href='/b?x=1&y=2'/></entry></feed>",
     ],
 )
-def test_an_untidy_one_gives_what_a_clean_one_does(body):
+def test_a_malformed_sitemap_gives_the_same_urls_as_a_clean_one(body):
     assert pages(body) == [A, B]
 
 
 @pytest.mark.parametrize("body", [f"{FIRST}<url><loc>{A}rtic", f"{A}\n{A}rtic"])
-def test_one_that_is_cut_short_makes_up_no_url(body):
+def test_a_truncated_sitemap_yields_no_partial_url(body):
     assert pages(body, is_whole=False) == [A]

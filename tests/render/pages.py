@@ -1,4 +1,4 @@
-"""Pages that build themselves."""
+"""Helpers for test pages that scripts build."""
 
 import json
 
@@ -12,7 +12,7 @@ LEAF = "<title>Leaf</title>"
 
 
 def scripted(code, body="", **answer):
-    """Its script may call `add(href)` to add a link."""
+    """Return a page that runs `code`, which may call `add(href)` to add a link."""
     return Answer(f"<!doctype html><body>{body}<script>{_ADD}{code}</script>", **answer)
 
 
@@ -25,5 +25,5 @@ def data(value, **answer):
 
 
 def adding_from(url, options="{}"):
-    """Code that adds the link that a URL answers with."""
+    """Return code that fetches a URL, and adds a link to the path in its JSON response."""
     return f"fetch('{url}', {options}).then(r => r.json()).then(add, () => 0);"

@@ -1,4 +1,4 @@
-"""The parts that need no browser."""
+"""The parts of rendering that need no browser."""
 
 import asyncio
 import json
@@ -42,10 +42,10 @@ def test_marking_changes_only_the_rel_of_links_to_new_urls(served, added):
 
 
 @given(st.lists(st.integers(0, 5), max_size=30))
-def test_the_cache_keeps_the_scripts_used_last(keys):
+def test_the_cache_evicts_the_least_recently_used_script(keys):
     fetched, expected, recent = [], [], []
 
-    async def ask_for_each():
+    async def request_each():
         cache = ResponseCache(max_bytes=350_000)
         for key in keys:
 
@@ -56,9 +56,9 @@ def test_the_cache_keeps_the_scripts_used_last(keys):
             answers = await asyncio.gather(cache.get_code(key, fetch), cache.get_code(key, fetch))
             assert [answer.body[0] for answer in answers] == [key, key]
 
-    asyncio.run(ask_for_each())
+    asyncio.run(request_each())
     for key in keys:
-        expected += [key] * (key not in recent)
+        expected += [] if key in recent else [key]
         recent = [*(each for each in recent if each != key), key][-3:]
     assert fetched == expected
 
@@ -85,11 +85,11 @@ def test_a_post_is_sent_only_if_it_is_a_graphql_query(sent, is_query):
 
 
 @pytest.mark.parametrize(
-    ("kind", "why"), [("Script", None), ("Stylesheet", None), ("XHR", "action")]
+    ("kind", "reason"), [("Script", None), ("Stylesheet", None), ("XHR", "action")]
 )
-def test_code_is_never_taken_for_a_log_out_link(kind, why):
+def test_code_is_never_taken_for_a_log_out_link(kind, reason):
     policy = Policy(replace(DEFAULTS, exclude=("/ads",)), Site(URL), has_session=True)
-    assert rules.why_refused(BrowserRequest(f"{URL}logout", kind), URL, policy, True) == why
+    assert rules.why_refused(BrowserRequest(f"{URL}logout", kind), URL, policy, True) == reason
     assert rules.why_refused(BrowserRequest(f"{URL}ads", kind), URL, policy, True) == "excluded"
 
 

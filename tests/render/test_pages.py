@@ -7,7 +7,7 @@ from tests.support.server import Answer, moved, page
 
 WORKER = "const source = new Worker('/worker.js'); source.onmessage = event => add(event.data)"
 # Each adds a link to /found/NAME.
-WAYS = {
+LINK_ADDERS = {
     "fetch": adding_from("/api/fetch"),
     "slow-fetch": adding_from("/api/slow-fetch"),
     "moved-fetch": adding_from("/api/old"),
@@ -44,7 +44,7 @@ WAYS = {
         "/api/graphql", "{method: 'POST', body: JSON.stringify({query: '{ links }'})}"
     ),
 }
-# By path: the script, and where it redirects.
+# By path: the script, and its redirect's target.
 REDIRECTS = {
     "/assign": ("location.href = '/to/assign'", "/to/assign"),
     "/late": ("setTimeout(() => location.replace('/to/late#part'), 2000)", "/to/late"),
@@ -53,13 +53,13 @@ REDIRECTS = {
     "/insistent": ("add('/'); setInterval(() => location = '/to/again', 300)", "/to/again"),
     "/click": ("add('/to/click'); document.links[0].click()", "/to/click"),
 }
-# Each is a whole page until it goes to /to/NAME.
-LINGERING = {
+# Each is a page with links of its own, which later navigates to /to/NAME.
+LATE_NAVIGATIONS = {
     "thanks": "setTimeout(() => location = '/to/thanks', 4000)",
     "article": "history.replaceState(0, '', '?a');"
     "setTimeout(() => history.replaceState(0, '', '/to/article'), 1000)",
 }
-STAYING = {
+NON_REDIRECTS = {
     "/tidy/": "history.replaceState(null, '', '/tidy'); add('sibling')",
     "/query": "history.replaceState(null, '', '?at=' + Math.random()); add('/')",
     "/hash": "location.hash = '#/home'; add('/')",
@@ -68,7 +68,7 @@ STAYING = {
     "/closing": "close(); history.back(); location = 'mailto:a@b.invalid'",
     "/download": "add('/'); setTimeout(() => location = '/file.zip', 100)",
 }
-PARTS = range(120)
+MODULE_NUMBERS = range(120)
 GREETING = "<script>document.title = 'Привет'</script>"
 ROUTER = """
 const routes = {'/app/': ['/app/a', '/app/b'], '/app/a': ['/app/a/deep']};
@@ -78,7 +78,7 @@ onclick = event => { event.preventDefault(); history.pushState(null, '', event.t
 """
 
 
-def behind_a_cookie(asked):
+def cookie_gate(asked):
     if "seen=1" in asked.headers.get("cookie", ""):
         return page(title="Let in")
     return scripted("document.cookie = 'seen=1'; location.reload()")
@@ -86,10 +86,12 @@ def behind_a_cookie(asked):
 
 @pytest.fixture(scope="module")
 def site(chromium, module_serve):
-    pages = {f"/by/{name}": scripted(code) for name, code in WAYS.items()}
+    pages = {f"/by/{name}": scripted(code) for name, code in LINK_ADDERS.items()}
     pages |= {path: scripted(code) for path, (code, _) in REDIRECTS.items()}
-    pages |= {path: scripted(code) for path, code in STAYING.items()}
-    pages |= {f"/{x}": scripted(code, f"<a href=/on/{x}>On</a>") for x, code in LINGERING.items()}
+    pages |= {path: scripted(code) for path, code in NON_REDIRECTS.items()}
+    pages |= {
+        f"/{x}": scripted(code, f"<a href=/on/{x}>On</a>") for x, code in LATE_NAVIGATIONS.items()
+    }
     pages |= {
         "/app/": scripted(ROUTER),
         "/mixed": scripted("add('/new'); add('/old#part')", "<a href=/old rel=next>old</a>"),
@@ -105,11 +107,11 @@ def site(chromium, module_serve):
         "/refresh": scripted("", "<meta http-equiv=refresh content='0; url=/to/refresh'>"),
         "/gone": scripted("add('/never')", status=404),
         "/moved": moved("/mixed", 301),
-        "/gate": behind_a_cookie,
+        "/gate": cookie_gate,
     }
     return module_serve(
         pages
-        | {f"/api/{name}": data(f"/found/{name}") for name in WAYS}
+        | {f"/api/{name}": data(f"/found/{name}") for name in LINK_ADDERS}
         | dict.fromkeys(("/app/a", "/app/b", "/app/a/deep"), scripted(ROUTER))
         | {
             "/": page(*pages),
@@ -120,8 +122,8 @@ def site(chromium, module_serve):
             "/worker.js": script(
                 adding_from("/api/worker").replace("add,", "to => postMessage(to),")
             ),
-            "/many.js": script("".join(f"import '/part.js?{n}';" for n in PARTS)),
-            **{f"/part.js?{n}": script("") for n in PARTS},
+            "/many.js": script("".join(f"import '/part.js?{n}';" for n in MODULE_NUMBERS)),
+            **{f"/part.js?{n}": script("") for n in MODULE_NUMBERS},
             "*": LEAF,
         }
     )
@@ -132,10 +134,10 @@ def rows(module_shell, site):
     return module_shell.crawl(site, "--render")
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_a_link_is_found_however_a_script_adds_it(rows, site, way):
-    assert rows.outcome(f"/by/{way}") == (200, "ok", None)
-    assert rows[f"/found/{way}"]["found_on"] == site / f"/by/{way}"
+@pytest.mark.parametrize("name", LINK_ADDERS)
+def test_a_link_is_found_however_a_script_adds_it(rows, site, name):
+    assert rows.outcome(f"/by/{name}") == (200, "ok", None)
+    assert rows[f"/found/{name}"]["found_on"] == site / f"/by/{name}"
 
 
 def test_each_route_of_a_history_router_is_a_page(rows):
@@ -151,14 +153,14 @@ def test_a_redirect_by_script_is_recorded_as_one(rows, site, path):
     assert (rows[target]["result"], rows[target]["depth"], site.hits[target]) == ("ok", 1, 1)
 
 
-@pytest.mark.parametrize("name", LINGERING)
-def test_a_whole_page_that_goes_on_later_keeps_its_links(rows, site, module_shell, name):
+@pytest.mark.parametrize("name", LATE_NAVIGATIONS)
+def test_a_page_that_navigates_late_keeps_its_links(rows, site, module_shell, name):
     assert rows.outcome(f"/{name}") == (200, "ok", None)
     links = module_shell.query(f"SELECT target, kind FROM links WHERE source = '{site / name}'")
     assert set(links) == {(site / f"on/{name}", "a"), (site / f"to/{name}", "refresh")}
 
 
-@pytest.mark.parametrize("path", [*STAYING, "/refresh"])
+@pytest.mark.parametrize("path", [*NON_REDIRECTS, "/refresh"])
 def test_a_page_that_stays_is_no_redirect(rows, site, path):
     assert rows.outcome(path) == (200, "ok", None)
 
@@ -184,7 +186,7 @@ def test_search_sees_the_rendered_page(rows, site, module_shell):
     assert [hit["url"] for hit in module_shell.listing("search", "quokka")] == [site / "words"]
 
 
-def test_the_shells_validators_are_not_kept(rows, module_shell):
+def test_validators_of_the_unrendered_html_are_dropped(rows, module_shell):
     assert not [
         head for (head,) in module_shell.query("SELECT headers FROM bodies") if "Etag" in head
     ]

@@ -1,4 +1,4 @@
-"""The browser's requests obey the crawl's rules."""
+"""The browser's subrequests obey the crawl's rules."""
 
 import select
 import socket
@@ -11,7 +11,7 @@ from tests.support.timing import keeps_a_delay
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
-OPEN = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
+CORS_HEADERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
 SHARING = [f"/sharing/{n}" for n in range(6)]
 UNWANTED = """
 <img src=/no/image.png onerror="this.src = '/no/fallback.png'"><link rel=icon href=/no/icon>
@@ -24,17 +24,17 @@ body { font-family: a; background: url(/no/background) }</style>
 "prerender": [{"urls": ["/no/prerender"]}]}</script>
 <form action=/no/get></form><form action=/no/post method=post></form><iframe src=/framed></iframe>
 """
-MEDDLING = """
+UNSAFE_REQUESTS = """
 for (const form of document.forms) { form.submit(); form.requestSubmit() }
 for (const method of ['POST', 'PUT', 'DELETE']) fetch('/no/' + method, {method, body: 'a=1'});
 fetch('/no/mutation', {method: 'POST', body: JSON.stringify({query: 'mutation { drop }'})});
 navigator.sendBeacon('/no/beacon'); new EventSource('/no/events'); open('/no/popup');
 navigator.serviceWorker?.register('/no/service-worker.js');
 fetch('/no/robots'); fetch('/no/excluded'); fetch('/logout'); fetch('/api/to-forbidden');
-add('/after-meddling');
+add('/after-unsafe');
 """
-# Each of these goes round the browser's own means of loading.
-TUNNELLING = """
+# Each of these bypasses the browser's request interception.
+RAW_CONNECTIONS = """
 new WebSocket('ws://127.0.0.1:{port}/');
 new WebTransport('https://127.0.0.1:{port}/').ready.catch(() => 0);
 new Worker(URL.createObjectURL(new Blob(["new WebSocket('ws://localhost:{port}/')"])));
@@ -47,7 +47,7 @@ const html = `<script>${{call}}<\\/script>`;
 frame({{sandbox: 'allow-scripts', srcdoc: html}});
 frame({{src: 'data:text/html,' + encodeURIComponent(html)}});
 for (const each of [window, frame().contentWindow]) try {{ each.eval(call) }} catch {{}}
-fetch('/api/slow').then(() => add('/after-tunnelling'));
+fetch('/api/slow').then(() => add('/after-raw-connections'));
 """
 
 
@@ -67,7 +67,7 @@ def other(module_serve):
         {
             "/robots.txt": text("User-agent: *\nDisallow: /no/"),
             "/library.js": script("const library = '/by-library'"),
-            "/api": data("/by-outside-api", headers=OPEN),
+            "/api": data("/by-outside-api", headers=CORS_HEADERS),
         },
         host="127.0.0.2",
     )
@@ -79,9 +79,9 @@ def site(module_serve, other, listeners):
     shared = f"<script src=/app.js></script><script src={other / 'library.js'}></script>"
     pages = {
         **dict.fromkeys(SHARING, scripted(f"{adding_from('/api/menu')} add(library)", shared)),
-        "/meddling": scripted(MEDDLING, UNWANTED),
-        "/tunnelling": scripted(
-            TUNNELLING.format(port=port), f"<link rel=preconnect href=http://127.0.0.1:{port}>"
+        "/unsafe": scripted(UNSAFE_REQUESTS, UNWANTED),
+        "/raw-connections": scripted(
+            RAW_CONNECTIONS.format(port=port), f"<link rel=preconnect href=http://127.0.0.1:{port}>"
         ),
         "/outward": scripted(
             adding_from(other / "api", "{headers: {'X-Key': 'public'}}")
@@ -120,8 +120,8 @@ def rows(module_shell, done):
 
 
 def test_nothing_needless_forbidden_or_unsafe_is_requested(rows, site, other):
-    assert rows.outcome("/meddling") == (200, "ok", None)
-    assert "/after-meddling" in rows
+    assert rows.outcome("/unsafe") == (200, "ok", None)
+    assert "/after-unsafe" in rows
     asked = [*site.hits, *other.hits]
     assert [path for path in asked if path.startswith(("/no/", "/logout", "/favicon"))] == []
     assert {each.method for each in site.log} == {"GET"}
@@ -131,7 +131,7 @@ def test_a_script_named_like_a_log_out_link_is_loaded(rows):
     assert "/by-its-code" in rows
 
 
-def test_the_user_is_told_once_what_is_withheld(done):
+def test_each_kind_of_refusal_is_logged_once(done):
     assert done.err.count("robots.txt forbids it") == done.err.count("might change") == 1
 
 
@@ -140,16 +140,16 @@ def test_a_frame_is_fetched_once_as_a_page_of_its_own(rows, site):
 
 
 def test_the_browser_reaches_no_network_by_itself(rows, listeners):
-    assert "/after-tunnelling" in rows
+    assert "/after-raw-connections" in rows
     assert select.select(listeners, [], [], 0)[0] == []
 
 
 def test_shared_scripts_are_fetched_once(rows, site, other):
     assert {*SHARING, "/by-library", "/by-menu"} <= rows.paths()
     assert site.hits["/app.js"] == other.hits["/library.js"] == other.hits["/robots.txt"] == 1
-    # The first pages may all ask at once. One that they lead to finds the answer kept.
-    askers = {asked.headers["referer"] for asked in site.asked("/api/menu")}
-    assert askers <= {site / path for path in SHARING}
+    # The first pages may all request it at once. A later page gets it from the cache.
+    referers = {asked.headers["referer"] for asked in site.asked("/api/menu")}
+    assert referers <= {site / path for path in SHARING}
 
 
 def test_secrets_go_to_the_site_alone(rows, site, other):
@@ -175,7 +175,7 @@ def busy_site(serve, pages, wait=0.0):
 
 
 @pytest.mark.parametrize("flags", [["--concurrency", 1], ["--concurrency", 2, "--workers", 2]])
-def test_pages_and_their_requests_share_the_connection_limit(shell, serve, flags):
+def test_pages_and_subrequests_share_the_connection_limit(shell, serve, flags):
     site = busy_site(serve, 6, wait=0.03)
     rows = shell.crawl(site, "--render", *flags)
     assert [rows.outcome(url) for url in rows] == [(200, "ok", None)] * 7
@@ -183,7 +183,7 @@ def test_pages_and_their_requests_share_the_connection_limit(shell, serve, flags
     assert site.most_at_once <= flags[1]
 
 
-def test_the_delay_holds_for_them_too_and_is_not_counted_against_the_page(shell, serve):
+def test_subrequests_obey_the_delay_which_does_not_count_towards_the_timeout(shell, serve):
     site = serve({"/": scripted("for (let n = 0; n < 16; n++) fetch(`/api?${n}`); add('/')")})
     rows = shell.crawl(site, "--render", "--delay", 0.5, "--timeout", 7, "--no-sitemaps")
     assert rows.outcome("/") == (200, "ok", None)
@@ -192,9 +192,9 @@ def test_the_delay_holds_for_them_too_and_is_not_counted_against_the_page(shell,
 
 
 def test_a_public_site_cannot_steer_the_browser_to_a_private_address(shell, serve):
-    private = serve({"*": data("/leaked", headers=OPEN)}, host="127.0.0.2")
+    private = serve({"*": data("/leaked", headers=CORS_HEADERS)}, host="127.0.0.2")
     code = adding_from(private / "api") + adding_from("/hop") + adding_from("/api")
-    # Behind this stand-in for a proxy, a name is taken to be public.
+    # Behind this fake proxy, a host name is assumed to be public.
     proxy = serve(
         {
             "http://public.test/": scripted(code, f"<script src={private / 'a.js'}></script>"),

@@ -1,4 +1,4 @@
-"""What is said when rendering cannot be done, and what it costs when it is not asked for."""
+"""The errors when rendering is not possible, and that it costs nothing when turned off."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Pages, sites and browsers that go wrong, and crawls that are stopped."""
+"""Rendering when pages, sites or the browser fail, and when the crawl is stopped."""
 
 import os
 import signal
@@ -15,13 +15,13 @@ from tests.support.timing import WITH_A_LOG, hold, is_running, press_ctrl_c_twic
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
-CHAIN = 7
+CHAIN_LENGTH = 7
 
 
 @pytest.fixture(scope="module")
 def site(module_serve):
-    stranger = module_serve({"*": data("", wait=600)}, host="127.0.0.2")
-    tracker = f"<script src={stranger / 'tracker.js'}></script>"
+    third_party = module_serve({"*": data("", wait=600)}, host="127.0.0.2")
+    tracker = f"<script src={third_party / 'tracker.js'}></script>"
     pages = {
         "/loop": scripted("for (;;);", "<a href=/beside-loop>served</a>"),
         "/leaving": scripted("onpagehide = onunload = () => { for (;;); }; add('/')"),
@@ -56,18 +56,18 @@ def note_of(shell, url):
 
 
 @pytest.mark.parametrize("name", ["loop", "waiting"])
-def test_a_page_that_hangs_keeps_the_links_that_can_be_had(rows, site, module_shell, name):
+def test_a_page_that_hangs_keeps_the_links_that_it_has(rows, site, module_shell, name):
     assert rows.outcome(f"/{name}") == (200, "ok", "truncated")
     assert "timeout" in note_of(module_shell, site / name)
     assert rows[f"/beside-{name}"]["result"] == "ok"
 
 
 def test_other_pages_are_unharmed(rows):
-    whole = {path for path in rows.paths() if rows[path]["reason"] is None}
-    assert {"/leaving", "/tracked", "/last", "/after-it-all"} <= whole
+    complete = {path for path in rows.paths() if rows[path]["reason"] is None}
+    assert {"/leaving", "/tracked", "/last", "/after-it-all"} <= complete
 
 
-def test_a_page_is_tried_again_when_its_data_fails_in_passing(rows):
+def test_a_page_is_retried_after_a_transient_subrequest_failure(rows):
     assert rows.outcome("/flaky") == (200, "ok", None)
     assert "/by-flaky" in rows
 
@@ -77,7 +77,7 @@ def test_a_page_whose_data_never_comes_says_so(rows, site, module_shell):
     assert "/api/failing failed: HTTP 503" in note_of(module_shell, site / "failing")
 
 
-def test_a_page_left_empty_by_another_site_says_so(rows, site, module_shell):
+def test_a_page_left_empty_by_a_third_party_says_so(rows, site, module_shell):
     assert rows.outcome("/starved") == (200, "ok", "truncated")
     assert "tracker.js failed" in note_of(module_shell, site / "starved")
 
@@ -97,19 +97,21 @@ def test_a_page_that_crashes_its_tab_costs_one_row(shell, serve):
     assert "/end" in rows
 
 
-class Chain:
-    """A crawl that stays in the middle of a page until `go_on`, and the processes that it has."""
+class PausedCrawl:
+    """A crawl that stays in the middle of a page until `release`, and the processes that it has."""
 
     def __init__(self, shell, serve, *flags, **options):
         released = threading.Event()
-        self.go_on = released.set
+        self.release = released.set
 
         def held(asked):
             hold(self.site, released.is_set)
             return data("/5")
 
-        routes = {f"/{n or ''}": scripted(adding_from(f"/api/{n}")) for n in range(CHAIN)}
-        routes |= {f"/api/{n}": data(f"/{min(n + 1, CHAIN - 1)}") for n in range(CHAIN)}
+        routes = {f"/{n or ''}": scripted(adding_from(f"/api/{n}")) for n in range(CHAIN_LENGTH)}
+        routes |= {
+            f"/api/{n}": data(f"/{min(n + 1, CHAIN_LENGTH - 1)}") for n in range(CHAIN_LENGTH)
+        }
         self.site = site = serve(routes | {"/api/4": held})
         self.crawl = shell.start("sitespider", "crawl", site.url, "--render", *flags, **options)
         wait_for(lambda: site.hits["/api/4"])
@@ -125,45 +127,45 @@ class Chain:
         wait_for(lambda: not any(map(is_running, self._started)), "the browser to end")
 
 
-def assert_whole(shell):
+def assert_complete(shell):
     rows = shell.rows()
-    assert [rows.outcome(url) for url in rows] == [(200, "ok", None)] * CHAIN
+    assert [rows.outcome(url) for url in rows] == [(200, "ok", None)] * CHAIN_LENGTH
 
 
 def test_a_kill_leaves_no_browser_and_loses_no_page(shell, serve):
-    chain = Chain(shell, serve)
-    assert is_running(chain.process_with("chrom"))
-    chain.crawl.kill()
-    chain.wait_for_the_browser_to_end()
-    chain.go_on()
+    paused = PausedCrawl(shell, serve)
+    assert is_running(paused.process_with("chrom"))
+    paused.crawl.kill()
+    paused.wait_for_the_browser_to_end()
+    paused.release()
     shell.sitespider("resume")
-    assert_whole(shell)
-    assert chain.site.hits["/2"] == 1
+    assert_complete(shell)
+    assert paused.site.hits["/2"] == 1
 
 
-def test_ctrl_c_finishes_the_page_in_hand(shell, serve):
-    chain = Chain(shell, serve, start_new_session=True)
-    os.killpg(chain.crawl.pid, signal.SIGINT)  # As a terminal does.
-    chain.go_on()
-    chain.crawl.finish(130)
+def test_ctrl_c_finishes_the_page_in_flight(shell, serve):
+    paused = PausedCrawl(shell, serve, start_new_session=True)
+    os.killpg(paused.crawl.pid, signal.SIGINT)  # As a terminal does.
+    paused.release()
+    paused.crawl.finish(130)
     rows = shell.rows()
     assert (rows.outcome("/4"), rows["/5"]["result"]) == ((200, "ok", None), "pending")
-    assert chain.site.hits["/4"] == 1
-    chain.wait_for_the_browser_to_end()
+    assert paused.site.hits["/4"] == 1
+    paused.wait_for_the_browser_to_end()
 
 
-def test_a_second_ctrl_c_stores_no_half_page(shell, serve):
-    chain = Chain(shell, serve, *WITH_A_LOG)
-    press_ctrl_c_twice(shell, chain.crawl)
-    chain.crawl.finish(130)
+def test_a_second_ctrl_c_stores_no_partial_page(shell, serve):
+    paused = PausedCrawl(shell, serve, *WITH_A_LOG)
+    press_ctrl_c_twice(shell, paused.crawl)
+    paused.crawl.finish(130)
     assert shell.rows()["/4"]["result"] == "pending"
-    chain.wait_for_the_browser_to_end()
+    paused.wait_for_the_browser_to_end()
 
 
 @pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"])
 def test_a_browser_that_dies_is_replaced(shell, serve, victim):
-    chain = Chain(shell, serve)
-    chain.process_with(victim).kill()
-    chain.go_on()
-    chain.crawl.finish()
-    assert_whole(shell)
+    paused = PausedCrawl(shell, serve)
+    paused.process_with(victim).kill()
+    paused.release()
+    paused.crawl.finish()
+    assert_complete(shell)

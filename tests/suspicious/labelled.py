@@ -1,4 +1,4 @@
-"""Crawling a labelled set as one site, and reading off the level that each case was given."""
+"""Crawls a labelled set of cases as one site, and reports the level that each case gets."""
 
 import tomllib
 from pathlib import Path
@@ -10,7 +10,7 @@ FOUND = ("high", "medium")
 
 
 def levels_in(name, shell, serve):
-    """By label and then by case, the level of its worst finding, or None."""
+    """Return the level of each case's worst finding, or None, by label and then by case."""
     cases = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
     routes = {}
     for label, named in cases.items():

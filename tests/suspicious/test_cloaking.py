@@ -1,3 +1,5 @@
+"""`check --cloaking`, against servers that treat search engines differently."""
+
 from itertools import count
 
 import pytest
@@ -32,9 +34,9 @@ def test_what_only_a_disguise_is_shown_is_reported(shell, serve):
         return moved(f"{SPAM}once") if redirected[-1] and sum(redirected) == 1 else page()
 
     routes = {
-        "/links": lambda asked: page("/", *[SPAM] * is_bot(asked)),
+        "/links": lambda asked: page("/", SPAM) if is_bot(asked) else page("/"),
         "/away": lambda asked: moved(f"{SPAM}go") if is_from_search(asked) else page(),
-        "/script": lambda asked: page() + script * is_from_search(asked),
+        "/script": lambda asked: page() + script if is_from_search(asked) else page(),
         "/rotating": lambda asked: page(next(spam_hosts)) if is_bot(asked) else page(),
         "/once": only_once,
         "/honest": page("https://friend.example/"),
@@ -58,11 +60,12 @@ def test_a_page_that_merely_varies_is_not_cloaked(shell, serve):
 
     routes = {f"/{pool}": rotating(pool) for pool in (2, 3, 4, 5, 6, 1000)}
     routes["/token"] = lambda asked: page(f"https://shop.example/?visit={asked.turn}")
-    routes["/edited"] = lambda asked: page(*["https://new.example/"] * (asked.turn > 2))
-    routes["/counted"] = lambda asked: (
+    routes["/edited"] = lambda asked: page("https://new.example/") if asked.turn > 2 else page()
+    analytics = (
         '<script src="https://www.googletagmanager.com/gtm.js"></script><script src="/new.js">'
-        * ("Chrome" in asked.headers["user-agent"])
-        + page()
+    )
+    routes["/counted"] = lambda asked: (
+        analytics + page() if "Chrome" in asked.headers["user-agent"] else page()
     )
     done = check(shell, serve(routes | {"/": page(*routes)}), status=0)
     assert done.entries == []
@@ -76,7 +79,7 @@ def test_a_site_that_turns_the_bot_away_is_not_cleared_in_silence(shell, serve, 
     assert "1 page gave no answer to compare for a search engine's bot" in said
 
 
-def test_it_keeps_to_robots_the_pace_and_the_site(shell, serve):
+def test_the_check_obeys_robots_the_delay_and_the_scope(shell, serve):
     other = serve({"*": page()}, host="127.0.0.2")
     home = page("/private", "/a")
     site = serve(
@@ -103,7 +106,7 @@ def test_a_large_site_is_sampled_even_at_its_limit(shell, serve):
 
 
 def test_a_stored_crawl_can_be_tested(shell, serve):
-    site = serve({"/": lambda asked: page(*[SPAM] * is_bot(asked))})
+    site = serve({"/": lambda asked: page(SPAM) if is_bot(asked) else page()})
     shell.sitespider("crawl", site.url, "--db", "site.db")
     done = shell.sitespider("check", "--db", "site.db", "--offline", "--cloaking", status=1)
     assert SPAM in done.out

@@ -5,7 +5,7 @@ import pytest
 from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, WEAK
 from tests.suspicious.test_pure import LINK, URL, weight_of
 
-OFF = 'style="position:absolute;left:-9999px"'
+OFF_SCREEN = 'style="position:absolute;left:-9999px"'
 SHEET = "<link rel=stylesheet href=/s.css>"
 
 
@@ -76,23 +76,23 @@ def test_a_white_link_is_hidden_only_if_its_background_is_known(css, weight):
         (f'{SHEET}<p class=row style="font-size:1px">{LINK}', STRONG),
         (f'<style>a{{color:inherit}}</style><p style="color:#fff">{LINK}', STRONG),
         (f"<style>:not(.a, .b, .c){{display:none}}</style><p class=b>{LINK}", None),
-        (f'<article class="post tag-mobile category-social"><div {OFF}>{LINK}', STRONG),
-        (f'<div class="site has-main-navigation"><div {OFF}>{LINK}', STRONG),
-        (f"<li class=has-dropdown><div {OFF}>{LINK}", HINT),
-        (f"<div class=category-menu><div {OFF}>{LINK}", HINT),
+        (f'<article class="post tag-mobile category-social"><div {OFF_SCREEN}>{LINK}', STRONG),
+        (f'<div class="site has-main-navigation"><div {OFF_SCREEN}>{LINK}', STRONG),
+        (f"<li class=has-dropdown><div {OFF_SCREEN}>{LINK}", HINT),
+        (f"<div class=category-menu><div {OFF_SCREEN}>{LINK}", HINT),
         (f"<div lang=en><div><div hidden>{LINK}", MODERATE),
-        (f"<div lang=en {OFF}>{LINK}", STRONG),
+        (f"<div lang=en {OFF_SCREEN}>{LINK}", STRONG),
         (f"<div lang=cy hidden>{LINK}", HINT),
-        (f"<a rel=me {OFF} href={URL}>text</a>", STRONG),
+        (f"<a rel=me {OFF_SCREEN} href={URL}>text</a>", STRONG),
         (f"<a rel=me hidden href={URL}>text</a>", None),
         (f"<iframe width=0 height=0 srcdoc='{LINK}'></iframe>", STRONG),
         (f"<iframe srcdoc='{LINK}'></iframe>", None),
-        (f"<div><template shadowrootmode=open><div {OFF}>{LINK}</div></template>", STRONG),
+        (f"<div><template shadowrootmode=open><div {OFF_SCREEN}>{LINK}</div></template>", STRONG),
         (f"<div><template shadowrootmode=open><style>a{{color:#fff}}</style>{LINK}", HINT),
-        (f"<base href={URL}><div {OFF}><a href=x>text</a>", STRONG),
+        (f"<base href={URL}><div {OFF_SCREEN}><a href=x>text</a>", STRONG),
         ("<a href=https://demo:demo@out.example/>text</a>", MODERATE),
         ("<a href=https://demo:demo@203.0.113.9/>text</a>", WEAK),
     ],
 )
-def test_what_is_around_a_link(markup, weight):
+def test_hiding_by_the_surrounding_markup(markup, weight):
     assert weight_of(markup) == weight

@@ -33,12 +33,12 @@ def test_menus_tabs_and_their_like_are_not_findings_at_all(tuned):
     assert [case for case in NEVER_A_FINDING.split() if tuned["innocent"][case]] == []
 
 
-def test_one_weak_sign_is_low(tuned):
+def test_one_weak_signal_is_low(tuned):
     weak = ("red-hot-poker", "blogroll", "renamed-firm", "own-short-link")
     assert {tuned["innocent"][case] for case in weak} == {"low"}
 
 
 def test_the_summary_claims_no_more_than_the_report_has(tuned, module_shell):
     high = [x for x in module_shell.listing("report", "suspicious") if x["level"] == "high"]
-    said = module_shell.sitespider("status").out.partition("Suspicious: ")[2]
-    assert 0.9 * len(high) <= int(said.split()[0]) <= len(high)
+    summary = module_shell.sitespider("status").out.partition("Suspicious: ")[2]
+    assert 0.9 * len(high) <= int(summary.split()[0]) <= len(high)

@@ -1,4 +1,4 @@
-"""The parts that need no crawl."""
+"""The signals and their scoring, tested without a crawl."""
 
 import pytest
 from hypothesis import given
@@ -34,22 +34,22 @@ def signals(weights):
 
 def weight_of(source):
     document = Document("https://site.example/", source.encode(), "text/html; charset=utf-8")
-    placed = read_placements(document, lambda url: True, lambda link: False)
-    return max((signal.weight for each in placed.values() for signal in each), default=None)
+    placements = read_placements(document, lambda url: True, lambda link: False)
+    return max((signal.weight for each in placements.values() for signal in each), default=None)
 
 
 @given(signals([HINT, WEAK]), signals([MODERATE]))
-def test_weak_signs_never_make_a_high_finding(weak, fair):
-    assert level_of(score_of(weak + fair[:1])) != "high"
+def test_weak_signals_never_make_a_high_finding(weak, moderate):
+    assert level_of(score_of(weak + moderate[:1])) != "high"
 
 
 @given(signals(range(CRITICAL + 1)), signals(range(CRITICAL + 1)))
-def test_another_sign_never_lowers_the_score(some, more):
+def test_another_signal_never_lowers_the_score(some, more):
     assert score_of(some + more) >= score_of(some)
 
 
 @given(st.text("abc", max_size=5), st.text("abc", max_size=5))
-def test_one_slip_is_one_edit(one, other):
+def test_one_edit_apart_agrees_with_brute_force(one, other):
     splits = [(one[:n], one[n:]) for n in range(len(one) + 1)]
     edits = {a + x + b[cut:] for a, b in splits for x in ("", *"abc") for cut in (0, 1)}
     edits |= {a + b[1::-1] + b[2:] for a, b in splits}
@@ -170,11 +170,11 @@ PIECES = r"""<div>|</div>|<p style="|">|<style>|</style>|</html>|<html>|<!--|{|}
 
 
 @given(st.lists(st.sampled_from([*PIECES.split("|"), LINK]), max_size=40))
-def test_no_markup_is_too_odd(pieces):
+def test_any_markup_gets_a_valid_weight(pieces):
     assert weight_of("".join(pieces) + LINK) in (None, HINT, WEAK, MODERATE, STRONG)
 
 
-def test_markup_that_nests_without_end():
+def test_very_deep_nesting():
     assert weight_of(f"<style>a{{color:{'(' * 5000}}}</style>{'<div>' * 5000}{LINK}") is None
 
 
@@ -205,7 +205,7 @@ def test_a_blocklist_as_people_save_one(tmp_path, content):
         assert blocklist.entry_for(url) is None
 
 
-def test_a_listed_url_stands_for_what_is_under_it(tmp_path):
+def test_a_listed_url_matches_the_urls_under_it(tmp_path):
     (tmp_path / "list").write_text("https://bücher.example/a\n203.0.113.9\nhttp://127.0.0.2:81/\n")
     listed = Blocklist(str(tmp_path / "list")).entry_for
     host = absolute("http://bücher.example/")

@@ -1,3 +1,5 @@
+"""`report suspicious`, and the crawl summary's mention of it."""
+
 import csv
 import io
 
@@ -18,9 +20,9 @@ def findings(shell, *flags):
 def test_a_planted_link_is_found_with_its_pages_and_lines(shell, serve):
     home = page("/a", "/b", "/c", "https://friend.example/")
     site = serve({"/": home, "/a": html(PLANTED), "/b": html(f"\n\n{PLANTED}"), "/c": html()})
-    said = shell.sitespider("crawl", site.url).out
-    assert f"1 link looks planted or hijacked, such as {SPAM}" in said
-    assert said.partition("Next:")[2].split()[:3] == ["sitespider", "report", "suspicious"]
+    summary = shell.sitespider("crawl", site.url).out
+    assert f"1 link looks planted or hijacked, such as {SPAM}" in summary
+    assert summary.partition("Next:")[2].split()[:3] == ["sitespider", "report", "suspicious"]
 
     [found] = findings(shell).values()
     assert (found["level"], found["url"], found["kind"]) == ("high", SPAM, "a")
@@ -37,14 +39,14 @@ def test_scrapys_own_command_mentions_it_too(shell, serve):
     assert "report suspicious" in shell.scrapy("crawl", "site", "-a", f"start_url={site.url}").err
 
 
-def test_a_clean_site_is_not_accused(shell, serve):
+def test_a_clean_site_has_no_findings(shell, serve):
     site = serve({"/": page("https://friend.example/", "http://[bad")})
     assert "Suspicious" not in shell.sitespider("crawl", site.url).out
     done = shell.sitespider("report", "suspicious")
     assert (done.out, done.err.strip()) == ("", "No link looks planted or hijacked.")
 
 
-def test_without_stored_pages_the_words_still_tell(shell, serve):
+def test_spam_terms_are_found_without_stored_pages(shell, serve):
     shell.crawl(site := serve({"/": html(PLANTED)}), "--bodies", "none")
     [found] = findings(shell).values()
     assert (len(found["reasons"]), found["sources"]) == (1, [site.url])
@@ -107,7 +109,7 @@ def test_spam_words_count_unless_the_site_uses_them(shell, serve, home_text, oth
     assert bool(findings(shell)) == is_found
 
 
-class TestLists:
+class TestBlocklistsAndTrust:
     @pytest.fixture(scope="class")
     @classmethod
     def shell(cls, module_shell, module_serve):
@@ -146,7 +148,7 @@ class TestLists:
         shell.write("prose", "Nothing here\n")
         assert message in shell.sitespider("report", "suspicious", *flags, status=2).err
 
-    def test_a_password_is_not_shown_and_text_stays_inert(self, shell):
+    def test_a_password_is_not_shown_and_text_is_escaped(self, shell):
         out = shell.sitespider("report", "suspicious", "--format", "csv").out
         [row] = [x for x in csv.DictReader(io.StringIO(out)) if "files" in x["url"]]
         assert row["reasons"] == "it has credentials before the host"

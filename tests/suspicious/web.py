@@ -1,9 +1,9 @@
-"""A web of named hosts behind one loopback proxy, so that tests can use lifelike names."""
+"""A fake web of named hosts behind one loopback proxy, so that tests can use realistic names."""
 
 from tests.support.server import Answer, moved, page, text
 
 HOME = "http://club.example/"
-# Whatever becomes of the proxy, no name that could exist is ever asked for.
+# Excluded, so that no real host is requested even if the proxy is bypassed.
 _REAL_NAMES = r"^(?!http://[^/]*\.example/)"
 
 
@@ -15,18 +15,18 @@ def html(body="", *, head="", title="Hill Garden Club", before="", after=""):
 
 
 def answers(web):
-    """From URLs and their titles, their redirects after `->`, or a style sheet's rules."""
+    """Build routes from URLs mapped to a title, a redirect after `->`, or a style sheet's rules."""
 
-    def answer(url, said):
+    def answer(url, spec):
         if url.endswith(".css"):
-            return Answer(said, type="text/css")
-        return moved(said[3:], 301) if said.startswith("-> ") else page(title=said)
+            return Answer(spec, type="text/css")
+        return moved(spec[3:], 301) if spec.startswith("-> ") else page(title=spec)
 
-    return {url: answer(url, said) for url, said in web.items()}
+    return {url: answer(url, spec) for url, spec in web.items()}
 
 
 def behind_proxy(shell, serve, routes):
-    """Any other URL is an ordinary page."""
+    """Serve the routes from a proxy that `shell` uses. Any other URL is an ordinary page."""
 
     def otherwise(asked):
         is_page = not asked.path.endswith(("/robots.txt", "/sitemap.xml"))
