@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 from contextlib import suppress
 
 import psutil
@@ -98,23 +97,32 @@ def test_a_page_that_crashes_its_tab_costs_one_row(shell, serve):
 
 
 class PausedCrawl:
-    """A crawl that stays in the middle of a page until `release`, and the processes that it has."""
+    """A crawl of a chain of pages, which waits in the middle of one page until it is released."""
 
     def __init__(self, shell, serve, *flags, **options):
-        released = threading.Event()
-        self.release = released.set
+        self._paused_at = 4
 
-        def held(asked):
-            hold(self.site, released.is_set)
-            return data("/5")
+        def api(n):
+            def respond(asked):
+                hold(self.site, lambda: self._paused_at != n)
+                return data(f"/{min(n + 1, CHAIN_LENGTH - 1)}")
+
+            return respond
 
         routes = {f"/{n or ''}": scripted(adding_from(f"/api/{n}")) for n in range(CHAIN_LENGTH)}
-        routes |= {
-            f"/api/{n}": data(f"/{min(n + 1, CHAIN_LENGTH - 1)}") for n in range(CHAIN_LENGTH)
-        }
-        self.site = site = serve(routes | {"/api/4": held})
-        self.crawl = shell.start("sitespider", "crawl", site.url, "--render", *flags, **options)
-        wait_for(lambda: site.hits["/api/4"])
+        self.site = serve(routes | {f"/api/{n}": api(n) for n in range(CHAIN_LENGTH)})
+        self.crawl = shell.start(
+            "sitespider", "crawl", self.site.url, "--render", *flags, **options
+        )
+        self.run_to(self._paused_at)
+
+    def release(self):
+        self._paused_at = None
+
+    def run_to(self, n):
+        """Let the crawl reach the middle of page `n`, and list the processes that it has then."""
+        self._paused_at = n
+        wait_for(lambda: self.site.hits[f"/api/{n}"])
         self._started = {}
         for each in psutil.Process(self.crawl.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
@@ -162,10 +170,11 @@ def test_a_second_ctrl_c_stores_no_partial_page(shell, serve):
     paused.wait_for_the_browser_to_end()
 
 
-@pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"])
-def test_a_browser_that_dies_is_replaced(shell, serve, victim):
+def test_a_browser_or_a_driver_that_dies_is_replaced(shell, serve):
     paused = PausedCrawl(shell, serve)
-    paused.process_with(victim).kill()
+    paused.process_with("--remote-debugging-pipe").kill()
+    paused.run_to(6)
+    paused.process_with("run-driver").kill()
     paused.release()
     paused.crawl.finish()
     assert_complete(shell)

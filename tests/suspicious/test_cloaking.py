@@ -72,11 +72,14 @@ def test_a_page_that_merely_varies_is_not_cloaked(shell, serve):
     assert "Asked for 10 pages again" in done.err
 
 
-@pytest.mark.parametrize("refusal", [text("No", 403), text("No", 503), HANG_UP])
-def test_a_site_that_turns_the_bot_away_is_not_cleared_in_silence(shell, serve, refusal):
-    site = serve({"/": lambda asked: refusal if is_bot(asked) else Answer(page())})
-    said = check(shell, site, status=0).err
-    assert "1 page gave no answer to compare for a search engine's bot" in said
+def test_pages_that_refuse_the_bot_are_reported_as_not_compared(shell, serve):
+    def refusing(refusal, *links):
+        return lambda asked: refusal if is_bot(asked) else Answer(page(*links))
+
+    routes = {"/forbidden": refusing(text("No", 403)), "/hang-up": refusing(HANG_UP)}
+    site = serve(routes | {"/": refusing(text("No", 503), *routes)})
+    summary = check(shell, site, status=0).err
+    assert "3 pages gave no answer to compare for a search engine's bot" in summary
 
 
 def test_the_check_obeys_robots_the_delay_and_the_scope(shell, serve):

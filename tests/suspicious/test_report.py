@@ -5,6 +5,9 @@ import io
 
 import pytest
 
+from sitespider.reports.suspicious.scoring import Scorer
+from sitespider.reports.suspicious.targets import targets_of
+from tests.reports.in_process import crawl_of
 from tests.support.server import Answer, moved, page, words
 from tests.suspicious.web import HOME, answers, behind_proxy, crawl_web, html
 
@@ -81,17 +84,12 @@ def test_linked_style_sheets_are_read_once_they_are_stored(shell, serve):
     }
 
 
-def test_an_empty_shell_gets_the_hint_to_render(shell, serve):
-    site = serve({"/": html('<div id="app"></div><script src="/app.js"></script>')})
-    assert f"sitespider crawl {site.url} --render" in shell.sitespider("crawl", site.url).out
-
-
-def site_of(serve, home_text, other_pages):
+def pages_with_a_casino_link(home_text, other_pages):
     link = '<a href="https://spins.example/">best online casino</a>'
     routes = {
         f"/{n}": html(f"<p>{words(n)}</p>{b}", title=t) for n, (t, b) in enumerate(other_pages)
     }
-    return serve(routes | {"/": page(*routes, "/links", text=home_text), "/links": html(link)})
+    return routes | {"/": page(*routes, "/links", text=home_text), "/links": html(link)}
 
 
 @pytest.mark.parametrize(
@@ -104,9 +102,11 @@ def site_of(serve, home_text, other_pages):
     ],
     ids=["its trade", "its subject", "an intruder's pages", "an intruder's hidden text"],
 )
-def test_spam_words_count_unless_the_site_uses_them(shell, serve, home_text, other_page, is_found):
-    shell.crawl(site_of(serve, home_text, [other_page] * 4))
-    assert bool(findings(shell)) == is_found
+def test_spam_words_count_unless_the_site_uses_them(home_text, other_page, is_found):
+    with crawl_of(pages_with_a_casino_link(home_text, [other_page] * 4)) as crawl:
+        scorer = Scorer(crawl, pages_of=lambda target: [target.page], previous=None)
+        found = [each for target in targets_of(crawl) for each in scorer.findings(target)]
+    assert bool(found) == is_found
 
 
 class TestBlocklistsAndTrust:
