@@ -17,9 +17,9 @@ from pathlib import Path
 from benchmarks import nginx
 from benchmarks.measure import SITESPIDER, measure, median, print_header, print_row
 from benchmarks.sites import root_of
+from tests.reports.suspicious.labelled import levels_in
 from tests.support.server import Site
 from tests.support.shell import Shell
-from tests.suspicious.labelled import levels_in
 
 LEVELS = ("high", "medium", "low")
 REPORT = [SITESPIDER, "report", "suspicious", "--db", "site.db", "--output", "found.jsonl"]

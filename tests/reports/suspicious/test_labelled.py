@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.suspicious.labelled import FOUND, levels_in
+from tests.reports.suspicious.labelled import FOUND, levels_in
 
 KNOWN_MISSES = ("class-of-an-unread-sheet", "script-with-a-plain-name")
 NEVER_A_FINDING = """drop-down-menu menu-off-screen phone-menu tab accordion closed-details dialog

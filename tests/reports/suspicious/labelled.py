@@ -3,8 +3,8 @@
 import tomllib
 from pathlib import Path
 
+from tests.reports.suspicious.fake_web import HOME, answers, behind_proxy, crawl_web, html
 from tests.support.server import page
-from tests.suspicious.web import HOME, answers, behind_proxy, crawl_web, html
 
 FOUND = ("high", "medium")
 

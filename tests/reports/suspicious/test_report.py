@@ -8,8 +8,8 @@ import pytest
 from sitespider.reports.suspicious.scoring import Scorer
 from sitespider.reports.suspicious.targets import targets_of
 from tests.reports.in_process import crawl_of
+from tests.reports.suspicious.fake_web import HOME, answers, behind_proxy, crawl_web, html
 from tests.support.server import Answer, moved, page, words
-from tests.suspicious.web import HOME, answers, behind_proxy, crawl_web, html
 
 SPAM = "https://pills.example/buy"
 PLANTED = f'<div style="position:absolute;left:-9999px">\n<a href="{SPAM}">cheap viagra</a></div>'

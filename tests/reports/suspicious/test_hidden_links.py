@@ -3,7 +3,7 @@
 import pytest
 
 from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, WEAK
-from tests.suspicious.test_pure import LINK, URL, weight_of
+from tests.reports.suspicious.test_signals import LINK, URL, weight_of
 
 OFF_SCREEN = 'style="position:absolute;left:-9999px"'
 SHEET = "<link rel=stylesheet href=/s.css>"
