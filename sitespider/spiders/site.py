@@ -208,8 +208,8 @@ class SiteSpider(CrawlSpider):
         request = user.replace(
             callback=self.read_response, errback=self.read_failure, meta=request_meta | user.meta
         )
-        for name, value in headers.items():
-            request.headers.setdefault(name, value)
+        if b"Referer" in headers and user.meta.get("referrer_policy") != "no-referrer":
+            request.headers.setdefault(b"Referer", headers[b"Referer"])
         return request
 
     def _begin_scrape(self, task: Task, result: FetchResult) -> None:

@@ -127,8 +127,9 @@ class QueueStore:
             """(SELECT id, rank, counted FROM tasks
                 WHERE worker IS NULL AND counted = ? AND origin = ? ORDER BY rank, id LIMIT ?) AS t
             LEFT JOIN url_rows r ON r.id = t.id
-            LEFT JOIN url_rows f ON f.id = r.found_on
-            LEFT JOIN aux_requests e ON e.id = -t.id""",
+            LEFT JOIN aux_requests e ON e.id = -t.id
+            LEFT JOIN url_rows f ON f.id = CASE WHEN e.kind = 'request'
+                THEN (SELECT found_on FROM url_rows WHERE url = e.url) ELSE r.found_on END""",
             *group,
             most,
         )

@@ -1,4 +1,4 @@
-"""What users hand us in files, and type for a database."""
+"""Reading what users supply: URL lists, cookie files, folders, locations and patterns."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from sitespider.job.seeds import read_seeds
 from sitespider.options import read_options
 from sitespider.parse.cookies import read_cookies
 from sitespider.parse.urllist import read_url_list
-from sitespider.store.locations import PostgresUrl
+from sitespider.store.postgres_url import PostgresUrl
 
 A, B, C = (f"https://a.example/{name}" for name in "abc")
 
@@ -79,6 +79,6 @@ def test_a_mistyped_server_is_not_taken_for_a_file(db):
 
 
 @pytest.mark.parametrize("pattern", ["(", "a{99999999999}", "(" * 5000 + ")" * 5000])
-def test_any_bad_pattern_gets_a_sentence(pattern):
+def test_any_bad_pattern_is_a_usage_error(pattern):
     with pytest.raises(UsageError, match="needs a regular expression"):
         read_options({"exclude": pattern})

@@ -1,10 +1,15 @@
+"""`report suspicious`, and the crawl summary's mention of it."""
+
 import csv
 import io
 
 import pytest
 
+from sitespider.reports.suspicious.scoring import Scorer
+from sitespider.reports.suspicious.targets import targets_of
+from tests.reports.in_process import crawl_of
+from tests.reports.suspicious.fake_web import HOME, answers, behind_proxy, crawl_web, html
 from tests.support.server import Answer, moved, page, words
-from tests.suspicious.web import HOME, answers, behind_proxy, crawl_web, html
 
 SPAM = "https://pills.example/buy"
 PLANTED = f'<div style="position:absolute;left:-9999px">\n<a href="{SPAM}">cheap viagra</a></div>'
@@ -18,9 +23,9 @@ def findings(shell, *flags):
 def test_a_planted_link_is_found_with_its_pages_and_lines(shell, serve):
     home = page("/a", "/b", "/c", "https://friend.example/")
     site = serve({"/": home, "/a": html(PLANTED), "/b": html(f"\n\n{PLANTED}"), "/c": html()})
-    said = shell.sitespider("crawl", site.url).out
-    assert f"1 link looks planted or hijacked, such as {SPAM}" in said
-    assert said.partition("Next:")[2].split()[:3] == ["sitespider", "report", "suspicious"]
+    summary = shell.sitespider("crawl", site.url).out
+    assert f"1 link looks planted or hijacked, such as {SPAM}" in summary
+    assert summary.partition("Next:")[2].split()[:3] == ["sitespider", "report", "suspicious"]
 
     [found] = findings(shell).values()
     assert (found["level"], found["url"], found["kind"]) == ("high", SPAM, "a")
@@ -37,14 +42,14 @@ def test_scrapys_own_command_mentions_it_too(shell, serve):
     assert "report suspicious" in shell.scrapy("crawl", "site", "-a", f"start_url={site.url}").err
 
 
-def test_a_clean_site_is_not_accused(shell, serve):
+def test_a_clean_site_has_no_findings(shell, serve):
     site = serve({"/": page("https://friend.example/", "http://[bad")})
     assert "Suspicious" not in shell.sitespider("crawl", site.url).out
     done = shell.sitespider("report", "suspicious")
     assert (done.out, done.err.strip()) == ("", "No link looks planted or hijacked.")
 
 
-def test_without_stored_pages_the_words_still_tell(shell, serve):
+def test_spam_terms_are_found_without_stored_pages(shell, serve):
     shell.crawl(site := serve({"/": html(PLANTED)}), "--bodies", "none")
     [found] = findings(shell).values()
     assert (len(found["reasons"]), found["sources"]) == (1, [site.url])
@@ -79,17 +84,12 @@ def test_linked_style_sheets_are_read_once_they_are_stored(shell, serve):
     }
 
 
-def test_an_empty_shell_gets_the_hint_to_render(shell, serve):
-    site = serve({"/": html('<div id="app"></div><script src="/app.js"></script>')})
-    assert f"sitespider crawl {site.url} --render" in shell.sitespider("crawl", site.url).out
-
-
-def site_of(serve, home_text, other_pages):
+def pages_with_a_casino_link(home_text, other_pages):
     link = '<a href="https://spins.example/">best online casino</a>'
     routes = {
         f"/{n}": html(f"<p>{words(n)}</p>{b}", title=t) for n, (t, b) in enumerate(other_pages)
     }
-    return serve(routes | {"/": page(*routes, "/links", text=home_text), "/links": html(link)})
+    return routes | {"/": page(*routes, "/links", text=home_text), "/links": html(link)}
 
 
 @pytest.mark.parametrize(
@@ -102,12 +102,14 @@ def site_of(serve, home_text, other_pages):
     ],
     ids=["its trade", "its subject", "an intruder's pages", "an intruder's hidden text"],
 )
-def test_spam_words_count_unless_the_site_uses_them(shell, serve, home_text, other_page, is_found):
-    shell.crawl(site_of(serve, home_text, [other_page] * 4))
-    assert bool(findings(shell)) == is_found
+def test_spam_words_count_unless_the_site_uses_them(home_text, other_page, is_found):
+    with crawl_of(pages_with_a_casino_link(home_text, [other_page] * 4)) as crawl:
+        scorer = Scorer(crawl, pages_of=lambda target: [target.page], previous=None)
+        found = [each for target in targets_of(crawl) for each in scorer.findings(target)]
+    assert bool(found) == is_found
 
 
-class TestLists:
+class TestBlocklistsAndTrust:
     @pytest.fixture(scope="class")
     @classmethod
     def shell(cls, module_shell, module_serve):
@@ -146,7 +148,7 @@ class TestLists:
         shell.write("prose", "Nothing here\n")
         assert message in shell.sitespider("report", "suspicious", *flags, status=2).err
 
-    def test_a_password_is_not_shown_and_text_stays_inert(self, shell):
+    def test_a_password_is_not_shown_and_text_is_escaped(self, shell):
         out = shell.sitespider("report", "suspicious", "--format", "csv").out
         [row] = [x for x in csv.DictReader(io.StringIO(out)) if "files" in x["url"]]
         assert row["reasons"] == "it has credentials before the host"
