@@ -21,8 +21,8 @@ from typing import NamedTuple
 from benchmarks.measure import CACHE, SCRAPY, SITESPIDER, measure, median, print_header, print_row
 from benchmarks.views import dashboard, seconds_for, views_of
 from sitespider.parse.words import words_of
-from sitespider.reports.audit import IS_PAGE
 from sitespider.reports.queries.stored_pages import document_of
+from sitespider.reports.queries.urls import IS_PAGE
 from sitespider.reports.registry import REPORTS
 from sitespider.store.catalog import Catalog
 from sitespider.store.locations import without_password

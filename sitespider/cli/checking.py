@@ -18,7 +18,9 @@ from sitespider.cli.typed import completing, kinds_in
 from sitespider.errors import CrawlError, UsageError
 from sitespider.options import read_options, values
 from sitespider.parse.urllist import read_text_file
-from sitespider.reports.check import KINDS, Check
+from sitespider.reports.check.coverage import Coverage, measure_coverage
+from sitespider.reports.check.link_check import LinkCheck
+from sitespider.reports.check.problems import KINDS
 from sitespider.reports.core.listing import Entry
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
@@ -93,10 +95,10 @@ def check(
     settings |= {"SITESPIDER_OFFLINE": "1"} if offline else {}
     location, cloaked = _crawl(arguments, settings, cloaking, is_ignored)
     with closing(Catalog().open(location)) as crawl:
-        result = Check(crawl, kinds, is_ignored, cloaked)
-        listing = result.listing(for_people=output.is_for_people and not output.wants_all)
+        result = LinkCheck(crawl, kinds, is_ignored, cloaked)
+        listing = result.listing(collapse=output.is_for_people and not output.wants_all)
         replace(output, wants_all=True).write(listing, _as_a_line)
-        _conclude(crawl, result)
+        _conclude(crawl, result, measure_coverage(crawl, is_ignored))
     return int(result.has_failed)
 
 
@@ -155,7 +157,7 @@ def _ignoring(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
     return lambda url: any(pattern.search(url) for pattern in compiled)
 
 
-def _conclude(crawl: Crawl, result: Check) -> None:
+def _conclude(crawl: Crawl, result: LinkCheck, coverage: Coverage) -> None:
     counts, findings = crawl.counts(), result.counts()
     found = [counted(findings[kind], *nouns) for kind, nouns in _NOUNS.items() if findings[kind]]
     passed_over = [
@@ -164,10 +166,9 @@ def _conclude(crawl: Crawl, result: Check) -> None:
     truncated = counts.of("ok", reason="truncated")
     is_whole = not (passed_over or truncated or counts.pending)
     all_clear = "nothing is wrong" + ("" if is_whole else " with those")
-    read, closed = result.coverage()
     say(
         f"Checked {counted(counts.fetched, 'URL')}: {', '.join(found) or all_clear}.",
-        "red" if result.has_failed or closed > read else "green",
+        "red" if result.has_failed or coverage.is_mostly_closed else "green",
     )
     if passed_over:
         say(f"Not checked: {', '.join(passed_over)}. See 'sitespider report skipped'.", "yellow")
@@ -180,9 +181,9 @@ def _conclude(crawl: Crawl, result: Check) -> None:
             f"limits, or finish it with 'sitespider check --max-pages none"
             f"{db_flag(crawl) or ' --db ' + crawl.db.name}'."
         )
-    elif closed > read:
+    elif coverage.is_mostly_closed:
         message = (
-            f"Most of the site was not seen, with only {counted(read, 'page')} read: see "
+            f"Most of the site was not seen, with only {counted(coverage.read, 'page')} read: see "
             "'sitespider report unverified' and 'report skipped', then log in, lift the rule that "
             "skipped the rest, or --exclude it."
         )

@@ -10,7 +10,7 @@ from sitespider.cli.output import Output, listing_options
 from sitespider.cli.terminal import say
 from sitespider.cli.typed import completing, kinds_in
 from sitespider.errors import UsageError
-from sitespider.reports import diff as comparing
+from sitespider.reports.diff import compare
 from sitespider.reports.status.summary import summarise
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
@@ -24,8 +24,8 @@ from sitespider.text import timestamp
     "--only",
     metavar="KINDS",
     multiple=True,
-    shell_complete=completing(comparing.KINDS),
-    help=f"Any of {', '.join(comparing.KINDS)}. Exit 1 if there are some.",
+    shell_complete=completing(compare.KINDS),
+    help=f"Any of {', '.join(compare.KINDS)}. Exit 1 if there are some.",
 )
 @listing_options
 def diff(old: str | None, db: str | None, only: Sequence[str], output: Output) -> int:
@@ -37,12 +37,12 @@ def diff(old: str | None, db: str | None, only: Sequence[str], output: Output) -
       sitespider diff --only newly-broken,new-domain
       sitespider diff before.db --db after.db --output changes.csv
     """
-    kinds = kinds_in("--only", only, comparing.KINDS)
+    kinds = kinds_in("--only", only, compare.KINDS)
     with opened_crawl(db) as crawl, closing(_earlier(crawl, old)) as earlier:
-        for caveat in comparing.caveats(crawl, earlier):
+        for caveat in compare.caveats(crawl, earlier):
             say(caveat, "yellow")
         with crawl.db.snapshot(), earlier.db.snapshot():
-            listing = comparing.diff(crawl, earlier, kinds or comparing.KINDS)
+            listing = compare.diff(crawl, earlier, kinds or compare.KINDS)
             found = output.about(crawl).write(listing)
     return int(bool(kinds and found))
 

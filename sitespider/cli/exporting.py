@@ -13,7 +13,7 @@ from sitespider.cli.typed import completing
 from sitespider.errors import UsageError, suggest
 from sitespider.policy.folder import DEFAULT_BASE
 from sitespider.reports.exports import sitemap
-from sitespider.reports.lookup.where import require_bodies
+from sitespider.reports.queries.stored_pages import require_bodies
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted
 

@@ -17,9 +17,9 @@ import click
 from sitespider.cli.table import for_a_pipe, for_a_screen
 from sitespider.cli.terminal import say, wants_colour
 from sitespider.errors import CrawlError, UsageError
-from sitespider.reports.builtin.inventory import site_origin
 from sitespider.reports.core.formats import FORMATS
 from sitespider.reports.core.listing import Entry, Listing, Several
+from sitespider.reports.queries.urls import site_origin
 from sitespider.store.crawl import Crawl
 
 _BY_ENDING = {".csv": "csv", ".md": "markdown"} | dict.fromkeys(

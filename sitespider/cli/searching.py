@@ -13,6 +13,7 @@ from sitespider.cli.typed import TakesAnyText, text_as_typed
 from sitespider.reports.core.formats import cell_text
 from sitespider.reports.core.listing import Entry
 from sitespider.reports.lookup import search as searching
+from sitespider.reports.lookup.search_query import SearchQuery
 
 _BEST_MATCHES = 20
 _WIDEST = 100
@@ -34,14 +35,14 @@ def search(words: tuple[str, ...], db: str | None, output: Output) -> None:
     """
     # The shell has taken the quotes off a phrase that stands among other words.
     typed = " ".join(f'"{w}"' if " " in w and '"' not in w and len(words) > 1 else w for w in words)
-    query = searching.Query.read(typed)
+    query = SearchQuery.read(typed)
     output = replace(output, usual_rows=_BEST_MATCHES)
     with opened_crawl(db) as crawl:
         listing = searching.search(crawl, typed, output.rows_to_read)
         output.write(listing, lambda entry: _result(entry, query))
 
 
-def _result(entry: Entry, query: searching.Query) -> Iterator[str]:
+def _result(entry: Entry, query: SearchQuery) -> Iterator[str]:
     width = min(shutil.get_terminal_size().columns, _WIDEST)
     if entry["title"]:
         yield from (click.style(x, bold=True) for x in wrapped(cell_text(entry["title"]), width))

@@ -20,8 +20,9 @@ from sitespider.reports.core.formats import FORMATS
 from sitespider.reports.core.listing import Entry, Several
 from sitespider.reports.exports.html import html_report
 from sitespider.reports.registry import REPORTS
+from sitespider.reports.status.charts import charts
 from sitespider.reports.status.findings import findings
-from sitespider.reports.status.overview import charts, structure
+from sitespider.reports.status.overview import structure
 
 api = Blueprint("api", __name__, url_prefix="/api")
 

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from sitespider.dashboard.shelf import RATES_KEPT, Standing
 from sitespider.policy.urls import absolute, origin_of
-from sitespider.reports.status.overview import Section
+from sitespider.reports.status.structure import Section
 from sitespider.text import printable
 
 _ESCAPED_LETTERS = re.compile(r"(?:%[89A-F][0-9A-F])+", re.IGNORECASE)

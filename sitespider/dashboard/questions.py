@@ -11,14 +11,14 @@ from sitespider.dashboard.shelf import shelf
 from sitespider.errors import UsageError
 from sitespider.reports.core.listing import Entry, Listing
 from sitespider.reports.core.report import Report, View
-from sitespider.reports.diff import caveats
 from sitespider.reports.diff.changes import Changes
+from sitespider.reports.diff.compare import caveats
 from sitespider.reports.lookup import search as searching
-from sitespider.reports.lookup.marking import Source
 from sitespider.reports.lookup.show import LINK_COLUMNS, Shown, show
+from sitespider.reports.lookup.source_view import Source
 from sitespider.reports.lookup.where import where_in_source, where_linked
 from sitespider.reports.registry import report_named
-from sitespider.reports.status.overview import SECTIONS
+from sitespider.reports.status.structure import SECTIONS
 from sitespider.store.crawl import Crawl
 
 _LAST_PAGE = 10**12

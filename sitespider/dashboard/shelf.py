@@ -16,7 +16,7 @@ from sitespider.options import OPTIONS
 from sitespider.policy.urls import host_and_port, read_start_url
 from sitespider.reports.core.listing import Entry
 from sitespider.reports.core.report import Report
-from sitespider.reports.status.overview import latest_pages
+from sitespider.reports.status.progress import latest_pages
 from sitespider.reports.status.summary import Summary, summarise
 from sitespider.runner import detached
 from sitespider.store.catalog import Catalog

@@ -1,31 +1,39 @@
 """Every report, by name."""
 
 from sitespider.errors import UsageError, suggest
-from sitespider.reports import audit
-from sitespider.reports.builtin import broken, inventory, links
+from sitespider.reports.audit.duplicates import DUPLICATES
+from sitespider.reports.audit.orphans import ORPHANS
+from sitespider.reports.audit.titles import TITLES
+from sitespider.reports.builtin.broken import BROKEN, UNVERIFIED
+from sitespider.reports.builtin.domains import DOMAINS
+from sitespider.reports.builtin.fragments import FRAGMENTS
+from sitespider.reports.builtin.images import IMAGES
+from sitespider.reports.builtin.links import LINKS
+from sitespider.reports.builtin.redirects import LISTED, REDIRECTS
+from sitespider.reports.builtin.skipped import SKIPPED
+from sitespider.reports.builtin.urls import EXTERNAL, INTERNAL, URLS
 from sitespider.reports.core.report import Report
-from sitespider.reports.queries import redirects
 from sitespider.reports.suspicious import suspicious_report
 
 REPORTS = {
     report.name: report
     for report in (
-        broken.BROKEN,
-        broken.FRAGMENTS,
-        broken.UNVERIFIED,
+        BROKEN,
+        FRAGMENTS,
+        UNVERIFIED,
         suspicious_report(),
-        redirects.REDIRECTS,
-        audit.ORPHANS,
-        audit.DUPLICATES,
-        audit.TITLES,
-        inventory.URLS,
-        links.LINKS,
-        inventory.INTERNAL,
-        inventory.EXTERNAL,
-        inventory.DOMAINS,
-        inventory.IMAGES,
-        inventory.SKIPPED,
-        redirects.LISTED,
+        REDIRECTS,
+        ORPHANS,
+        DUPLICATES,
+        TITLES,
+        URLS,
+        LINKS,
+        INTERNAL,
+        EXTERNAL,
+        DOMAINS,
+        IMAGES,
+        SKIPPED,
+        LISTED,
     )
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitespider.reports.diff import diff
+from sitespider.reports.diff.compare import diff
 from tests.support.server import moved, page, text
 
 

@@ -7,7 +7,8 @@ import pytest
 from lxml import etree
 
 from sitespider.cli import COMMANDS, sitespider
-from sitespider.reports import check, diff
+from sitespider.reports.check import problems
+from sitespider.reports.diff import compare
 from sitespider.reports.registry import REPORTS
 from tests.support.shell import ROOT
 
@@ -32,8 +33,8 @@ def first_column(page, heading):
 
 def test_the_docs_list_every_report_and_kind():
     assert first_column("links", "report") == list(REPORTS)
-    assert first_column("changes", "kind") == list(diff.KINDS)
-    assert ", ".join(f"`{kind}`" for kind in check.KINDS) in DOCS["ci"]
+    assert first_column("changes", "kind") == list(compare.KINDS)
+    assert ", ".join(f"`{kind}`" for kind in problems.KINDS) in DOCS["ci"]
 
 
 def test_the_docs_and_the_commands_have_the_same_flags():

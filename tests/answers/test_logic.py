@@ -18,17 +18,17 @@ from sitespider.cli import exporting
 from sitespider.cli.table import wrapped
 from sitespider.errors import UsageError
 from sitespider.parse.urllist import read_url_list
-from sitespider.reports.audit import DUPLICATES
+from sitespider.reports.audit.duplicates import DUPLICATES
 from sitespider.reports.builtin.broken import BROKEN
 from sitespider.reports.builtin.links import LINKS
 from sitespider.reports.core import listing
-from sitespider.reports.core.derived_tables import INBOUND
 from sitespider.reports.core.formats import as_csv, as_jsonl
 from sitespider.reports.core.listing import Listing, Several
 from sitespider.reports.core.report import View
 from sitespider.reports.exports import sitemap
 from sitespider.reports.lookup.search import search
-from sitespider.reports.status.overview import SECTIONS
+from sitespider.reports.queries.inbound_links import INBOUND
+from sitespider.reports.status.structure import SECTIONS
 from sitespider.reports.status.summary import sum_up
 from sitespider.reports.suspicious import prescreen
 from sitespider.store.catalog import Catalog

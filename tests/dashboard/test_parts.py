@@ -14,7 +14,7 @@ from sitespider.dashboard.patience import Job, Patience
 from sitespider.errors import UsageError
 from sitespider.options import OPTIONS
 from sitespider.reports.core.derived_tables import on_progress
-from sitespider.reports.status.overview import Section
+from sitespider.reports.status.structure import Section
 from sitespider.text import printable
 from tests.support.shell import wait_for
 

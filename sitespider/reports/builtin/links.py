@@ -1,18 +1,16 @@
 """The links of one page, and of all."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
-from sitespider.items import Link
-from sitespider.reports.core.derived_tables import INBOUND, PageIndex
-from sitespider.reports.core.report import Report, like, spellings_of
+from sitespider.reports.core.derived_tables import PageIndex
+from sitespider.reports.core.report import Report
+from sitespider.reports.core.sql import id_list, like, spellings_of
+from sitespider.reports.queries.inbound_links import INBOUND
+from sitespider.reports.queries.outbound_links import JOIN_LINKS, LINK_IS_ON_PAGE
 from sitespider.store.crawl import Crawl
 
 _STRETCH = 20
 _COUNT = "CASE links WHEN '[]' THEN 0 ELSE length(links) - length(replace(links, ',', '')) + 1 END"
-_UNPACKED = "{ids_in:p.links} e CROSS JOIN link_rows l CROSS JOIN url_rows t"
-_JOINED = "l.id = e.value AND t.id = l.target"
-# Given a page's row id, each link `l` that it has and that link's target `t`.
-LINKS_ON_A_PAGE = f"pages p CROSS JOIN {_UNPACKED} WHERE p.row_id = ? AND {_JOINED} ORDER BY e.key"
 # Text that this many links have is found soon enough by reading on.
 _COMMON = 5000
 _PAGES_CONTAINING = f"""
@@ -24,17 +22,6 @@ _PAGES_CONTAINING = f"""
         AND {{has_link:h:index_link_sets:l.id}}
     LIMIT {_COMMON}
 """
-
-
-def links_on(crawl: Crawl, row_id: int) -> Iterator[tuple[int, Link]]:
-    """Each with the id of its target."""
-    sql = f"SELECT t.id, t.url, l.fragment, l.kind, l.text, l.rel FROM {LINKS_ON_A_PAGE}"
-    return ((target, Link(*link)) for target, *link in crawl.db.rows(sql, row_id))
-
-
-def id_list(ids: Iterable[int]) -> str:
-    """For SQL's `IN`, which may not be empty. No row has the id 0."""
-    return ",".join(map(str, ids)) or "0"
 
 
 class _Milestones(PageIndex):
@@ -106,7 +93,7 @@ LINKS = Report(
         "text": "l.text",
         "rel": "NULLIF(l.rel, '')",
     },
-    f"pages p CROSS JOIN url_rows s CROSS JOIN {_UNPACKED} WHERE s.id = p.row_id AND {_JOINED}",
+    f"pages p CROSS JOIN url_rows s CROSS JOIN {JOIN_LINKS} WHERE s.id = p.row_id AND {LINK_IS_ON_PAGE}",
     order=("p.position", "e.key"),
     filtered=("source", "target", "text"),
     brief=("source", "target", "kind", "text"),

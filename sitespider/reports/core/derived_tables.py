@@ -109,46 +109,6 @@ class PageIndex(Index):
             on_progress.get()(self.label, last - first, last - first)
 
 
-class _Inbound(PageIndex):
-    """Which pages hold each link, and how many other pages link to each URL."""
-
-    name = "inbound"
-    label = "Indexing links"
-    step = 5000
-    tables = (
-        "{create_link_sets:index_link_sets}",
-        "{set_up_link_sets:index_link_sets}",
-        "CREATE TABLE index_inbound"
-        " (target {id}, pages BIGINT NOT NULL, is_image INTEGER NOT NULL)",
-    )
-
-    def prepare(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
-        def write() -> None:
-            crawl.db.run(
-                "INSERT INTO index_link_sets (rowid, links) SELECT position, {link_set:links}"
-                " FROM pages WHERE position > ? AND position <= ? ORDER BY position",
-                *(after, up_to),
-            )
-            crawl.db.run(
-                """INSERT INTO index_inbound
-                SELECT l.target, count(DISTINCT NULLIF(p.row_id, l.target)),
-                       max(CASE WHEN l.kind = 'img' THEN 1 ELSE 0 END)
-                FROM pages p CROSS JOIN {ids_in:p.links} e CROSS JOIN link_rows l
-                WHERE p.position > ? AND p.position <= ? AND l.id = e.value GROUP BY l.target
-                ON CONFLICT (target) DO UPDATE SET pages = index_inbound.pages + excluded.pages,
-                    is_image = index_inbound.is_image | excluded.is_image""",
-                *(after, up_to),
-            )
-
-        return write
-
-
-INBOUND = _Inbound()
-# With `l` a row of link_rows, these join each page `p` that holds it, and that page's row `s`.
-HOLDERS = "CROSS JOIN index_link_sets h CROSS JOIN pages p CROSS JOIN url_rows s"
-HOLDING = "{has_link:h:index_link_sets:l.id} AND p.position = h.rowid AND s.id = p.row_id"
-
-
 @dataclass(frozen=True)
 class Derived(Index):
     """One that depends on the whole crawl, so it is worked out afresh after any change.

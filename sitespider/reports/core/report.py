@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from urllib.parse import quote
 
 from sitespider.errors import UsageError, suggest
 from sitespider.reports.core.derived_tables import Derived, Index
 from sitespider.reports.core.listing import Entry, Listing
+from sitespider.reports.core.sql import NO_LIMIT, like, spellings_of
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 
 _FLAGS = ("internal",)
-NO_LIMIT = 2**62
 
 
 @dataclass(frozen=True)
@@ -152,20 +151,3 @@ class Report:
             column = self.columns[sort.removeprefix("-")] or ""
             terms.insert(0, (column, sort.startswith("-") != backwards, nulls))
         return ", ".join(f"{sql}{' DESC' * descending}{nulls}" for sql, descending, nulls in terms)
-
-
-def spellings_of(text: str) -> list[str]:
-    """As text and as a URL has it. Databases ignore only the case of ASCII, so in each case."""
-    cases = (text,) if text.isascii() else (text, text.lower(), text.upper(), text.title())
-    return list(dict.fromkeys([*cases, *map(escaped, cases)]))
-
-
-def escaped(text: str) -> str:
-    return quote(text, "".join(map(chr, range(0x21, 0x7F))))
-
-
-def like(text: str) -> str:
-    """The parameter for the phrase `contains`."""
-    for special in "\\%_":
-        text = text.replace(special, f"\\{special}")
-    return f"%{text.replace(chr(0), '')}%"

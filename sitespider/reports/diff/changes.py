@@ -7,11 +7,9 @@ from hashlib import sha256
 from sitespider.errors import UsageError, suggest
 from sitespider.reports.core.derived_tables import Derived
 from sitespider.reports.core.report import Report
-from sitespider.reports.diff import KINDS, diff
+from sitespider.reports.diff.compare import COLUMNS, KINDS, diff
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
-
-_COLUMNS = ("change", "url", "before", "after", "detail", "found_on")
 
 
 class Changes:
@@ -20,13 +18,13 @@ class Changes:
     def __init__(self, new: Crawl, old: Crawl, kinds: Collection[str] = KINDS) -> None:
         def rows(crawl: Crawl) -> Iterator[Row]:
             entries = diff(crawl, old, kinds).entries
-            return (tuple(entry[name] for name in _COLUMNS) for entry in entries)
+            return (tuple(entry[name] for name in COLUMNS) for entry in entries)
 
         theirs = old.info()
         # A table for each comparison, since two can be open at once.
         identity = sha256(f"{theirs.start_url} {theirs.started_at} {kinds}".encode()).hexdigest()
         table = f"index_changes_{identity[:12]}"
-        columns = ", ".join(f"{name} text" for name in _COLUMNS)
+        columns = ", ".join(f"{name} text" for name in COLUMNS)
         derived = Derived(table, columns, rows, inputs=str(theirs.updated_at))
         self._report = Report.of(derived, "changes", "", if_empty="Nothing has changed.")
         self._report.prepare(new)

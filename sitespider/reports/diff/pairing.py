@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from sitespider.items import FETCHED
 from sitespider.policy.admission import Role
-from sitespider.reports.audit import IS_PAGE
-from sitespider.reports.builtin.inventory import own, site_origin
 from sitespider.reports.queries.redirects import chain_from
+from sitespider.reports.queries.urls import IS_PAGE, own, site_origin
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Batch
 from sitespider.store.policy import load_policy

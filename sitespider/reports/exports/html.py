@@ -11,11 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sitespider import __version__
 from sitespider.policy.folder import DEFAULT_BASE
 from sitespider.policy.tokens import redact
-from sitespider.reports.audit import IS_PAGE
-from sitespider.reports.builtin.inventory import site_origin
 from sitespider.reports.core.formats import cell_text
 from sitespider.reports.core.listing import Entry
 from sitespider.reports.core.report import View
+from sitespider.reports.queries.urls import IS_PAGE, site_origin
 from sitespider.reports.registry import REPORTS
 from sitespider.reports.status.summary import summarise
 from sitespider.store.crawl import Crawl

@@ -12,8 +12,7 @@ from sitespider import limits
 from sitespider.parse.headers import header_in
 from sitespider.policy.tokens import has_secret, without_secrets
 from sitespider.policy.urls import origin_of, without_tracking
-from sitespider.reports.audit import IS_PAGE, points_elsewhere
-from sitespider.reports.builtin.inventory import site_origin
+from sitespider.reports.queries.urls import IS_PAGE, points_elsewhere, site_origin
 from sitespider.store.crawl import Crawl
 
 MOST_URLS = 50_000

@@ -13,7 +13,7 @@ from sitespider.compression import zstd
 from sitespider.parse.headers import header_in
 from sitespider.parse.mime import HTML_TYPES, declared_type
 from sitespider.policy.tokens import redact
-from sitespider.reports.builtin.inventory import REDIRECT_TO
+from sitespider.reports.queries.urls import REDIRECT_TO
 from sitespider.store.crawl import Crawl
 
 # A body is stored unpacked and unchunked, so these no longer describe it.

@@ -7,11 +7,11 @@ from difflib import get_close_matches
 from sitespider.errors import UsageError
 from sitespider.items import ROW_FIELDS
 from sitespider.policy import urls
-from sitespider.reports.builtin.inventory import PAGES, own
-from sitespider.reports.builtin.links import LINKS_ON_A_PAGE
-from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND
 from sitespider.reports.core.listing import Entry
-from sitespider.reports.core.report import like
+from sitespider.reports.core.sql import like
+from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, INBOUND, PAGES
+from sitespider.reports.queries.outbound_links import LINKS_ON_A_PAGE
+from sitespider.reports.queries.urls import own
 from sitespider.store.crawl import Crawl
 
 LINK_COLUMNS = ("direction", "url", "status", "result", "fragment", "kind", "text", "rel")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from sitespider.errors import UsageError
 from sitespider.items import Link
 from sitespider.policy.urls import absolute, origin_of, without_tracking
-from sitespider.reports.builtin.links import id_list, links_on
-from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND
 from sitespider.reports.core.listing import Entry, Listing
-from sitespider.reports.core.report import escaped, like, spellings_of
-from sitespider.reports.queries.redirects import leading_to
-from sitespider.reports.queries.stored_pages import by_line, source_text
+from sitespider.reports.core.sql import escaped, id_list, like, spellings_of
+from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, INBOUND
+from sitespider.reports.queries.outbound_links import links_on
+from sitespider.reports.queries.redirects import redirects_to
+from sitespider.reports.queries.stored_pages import by_line, require_bodies, source_text
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 from sitespider.store.policy import load_policy
@@ -35,11 +35,6 @@ def where_in_source(crawl: Crawl, text: str) -> Listing:
     entries = _source_lines(crawl, _needed(text))
     if_empty = f"No page's source contains '{text}'."
     return Listing(("page", "line", "source"), entries, if_empty=if_empty)
-
-
-def require_bodies(crawl: Crawl) -> None:
-    if crawl.info().options.bodies == "none" and not crawl.db.row("SELECT 1 FROM bodies LIMIT 1"):
-        raise UsageError("This crawl stored no pages: crawl again without bodies=none.")
 
 
 def _needed(text: str) -> str:
@@ -68,7 +63,7 @@ def _links(crawl: Crawl, text: str) -> Iterator[Entry]:
         f" WHERE r.redirect_to IS NOT NULL AND t.id = r.redirect_to AND ({tests})",
         *patterns,
     )
-    leads_to = {source: url for end, url in ends for source in leading_to(crawl, end)}
+    leads_to = {source: url for end, url in ends for source in redirects_to(crawl, end)}
     # With no ORDER BY or DISTINCT, so that the first pages come at once however many there are.
     pages = crawl.db.rows(
         f"SELECT s.id, s.url FROM url_rows t CROSS JOIN link_rows l {HOLDERS}"

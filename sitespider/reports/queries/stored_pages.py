@@ -6,6 +6,7 @@ from pathlib import Path
 
 from w3lib.encoding import html_to_unicode
 
+from sitespider.errors import UsageError
 from sitespider.items import Link
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.document import Document
@@ -100,3 +101,8 @@ def source_text(url: str, headers: str, body: bytes) -> str:
     """The source as a browser decodes it, with its lines counted as an editor counts them."""
     text = html_to_unicode(header_in(headers, "Content-Type"), body, url=url)[1]
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def require_bodies(crawl: Crawl) -> None:
+    if crawl.info().options.bodies == "none" and not crawl.db.row("SELECT 1 FROM bodies LIMIT 1"):
+        raise UsageError("This crawl stored no pages: crawl again without bodies=none.")

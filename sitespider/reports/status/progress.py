@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sitespider.store.crawl import Counts
+from sitespider.store.crawl import Counts, Crawl
 from sitespider.text import clock
 
 
@@ -47,3 +47,14 @@ class Progress:
             f"{self.found:,} found, {self.rate:,.{0 if self.rate >= 10 else 1}f}/s, "
             f"{clock(self.elapsed)} elapsed"
         )
+
+
+def latest_pages(crawl: Crawl, most: int) -> list[str]:
+    """The URLs of the pages that were stored last, the newest first."""
+    rows = crawl.db.fetch(
+        "p.position, r.url",
+        "(SELECT position, row_id FROM pages ORDER BY position DESC LIMIT ?) AS p"
+        " CROSS JOIN url_rows r WHERE r.id = p.row_id",
+        most,
+    )
+    return [url for _, url in sorted(map(tuple, rows), reverse=True)]

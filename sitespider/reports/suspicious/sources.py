@@ -4,9 +4,9 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import chain, islice, starmap
 
-from sitespider.reports.core.derived_tables import HOLDERS, HOLDING
 from sitespider.reports.core.listing import Entry, Several
 from sitespider.reports.core.report import View
+from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING
 from sitespider.reports.queries.stored_pages import lines_of_links
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from sitespider.reports.builtin.broken import count_pages_with
-from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND, Derived
+from sitespider.reports.core.derived_tables import Derived
+from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, INBOUND, count_pages_with
 from sitespider.reports.suspicious.lists import Blocklist, trusted_domains
 from sitespider.reports.suspicious.scoring import Judge, earlier_crawl
 from sitespider.reports.suspicious.signals import level_of

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from sitespider.policy.urls import InvalidUrlError, resolve
 from sitespider.reports.lookup.show import Shown
-from sitespider.reports.queries.redirects import leading_to
+from sitespider.reports.queries.redirects import redirects_to
 from sitespider.reports.queries.stored_pages import lines_of_links, source_text
 from sitespider.store.policy import load_policy
 
@@ -28,7 +28,7 @@ class Source:
         self._targets: set[str] = set()
         self.marked: list[int] = []
         if target:
-            self._targets = {target.fields["url"], *leading_to(crawl, target.id).values()}
+            self._targets = {target.fields["url"], *redirects_to(crawl, target.id).values()}
             links = lines_of_links(crawl, self._policy, page.id, self._url)
             wanted = (links[link] for link in links if self._is_wanted(link.url, link.fragment))
             self.marked = sorted({number for numbers in wanted for number in numbers if number})

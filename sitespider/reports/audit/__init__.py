@@ -1,0 +1,1 @@
+"""SEO audit reports: problems that affect how search engines index a site."""

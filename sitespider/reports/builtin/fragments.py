@@ -1,0 +1,77 @@
+"""The report `fragments`: links to a `#fragment` that the target page does not have."""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from urllib.parse import unquote
+
+from sitespider.reports.core.derived_tables import Derived
+from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.report import Report, View
+from sitespider.reports.queries.inbound_links import INBOUND, count_pages_with, pages_with
+from sitespider.reports.queries.redirects import chain_from
+from sitespider.store.crawl import Crawl
+from sitespider.store.database import Row
+from sitespider.store.graph import CLICKED_KINDS
+
+_SAME_FRAGMENT = "l.target = ? AND l.fragment = ?"
+
+
+def finds_its_place(fragment: str, anchors: Collection[str], internal: bool) -> bool:
+    """Whether a browser, given this `#fragment`, has somewhere to go."""
+    fragment = fragment.partition(":~:")[0]  # What follows is text to highlight.
+    decoded = unquote(fragment)
+    if not fragment or fragment in anchors or decoded in anchors or decoded.lower() == "top":
+        return True
+    # A script's route is no anchor, and code hosts add a prefix that their scripts see through.
+    return fragment.startswith(("/", "!")) or (
+        not internal and f"user-content-{decoded}" in anchors
+    )
+
+
+def _lost_fragments(crawl: Crawl) -> Iterator[Row]:
+    rows = crawl.db.rows(
+        "SELECT DISTINCT target, fragment FROM link_rows"
+        f" WHERE fragment != '' AND kind IN ({CLICKED_KINDS}) ORDER BY target, fragment"
+    )
+    for target, links in groupby(rows, lambda row: row[0]):
+        chain = chain_from(crawl, target)
+        page = crawl.db.row(
+            "SELECT p.anchors, r.internal FROM pages p JOIN url_rows r ON r.id = p.row_id"
+            " WHERE p.row_id = ? AND p.anchors IS NOT NULL",
+            chain[-1].id,
+        )
+        # A redirect that names a fragment of its own replaces the link's.
+        if page is None or any(hop.names_fragment for hop in chain):
+            continue
+        anchors = set(page[0].split("\n"))
+        for _, fragment in links:
+            if finds_its_place(fragment, anchors, page[1]):
+                continue
+            if pages := count_pages_with(crawl, _SAME_FRAGMENT, target, fragment):
+                yield target, chain[0].url, fragment, page[1], pages
+
+
+def _add_fragment_sources(crawl: Crawl, entry: Entry, view: View) -> None:
+    found = pages_with(crawl, _SAME_FRAGMENT, entry["_id"], entry["fragment"], most=view.in_a_cell)
+    entry["sources"] = Several(found, entry["pages"])
+
+
+MISSING_FRAGMENTS = Derived(
+    "index_fragments",
+    "row_id int, url text, fragment text, internal int, pages int",
+    _lost_fragments,
+    needs=(INBOUND,),
+)
+FRAGMENTS = Report(
+    "fragments",
+    "Links to a #fragment that the page does not have",
+    {"_id": "r.row_id", "url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
+    | {"pages": "r.pages", "sources": None},
+    "index_fragments r WHERE true",
+    order=("-r.internal", "-r.pages", "r.place"),
+    filtered=("url", "fragment"),
+    brief=("url", "fragment", "pages", "sources"),
+    needs=(MISSING_FRAGMENTS,),
+    complete=_add_fragment_sources,
+    if_empty="Every #fragment that could be judged was found.",
+)

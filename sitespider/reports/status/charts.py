@@ -1,0 +1,73 @@
+"""The shape of a site: how its fetched URLs spread over statuses, depths, times and folders."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sitespider.reports.core.derived_tables import Derived
+from sitespider.reports.queries.urls import IS_FETCHED
+from sitespider.store.crawl import Crawl
+from sitespider.store.database import Row
+
+_DEEPEST = 10
+# By the least milliseconds.
+_TIMES = {
+    0: "under 20 ms", 20: "20 to 50 ms", 50: "50 to 100 ms", 100: "0.1 to 0.2 s",
+    200: "0.2 to 0.5 s", 500: "0.5 to 1 s", 1000: "1 to 3 s", 3000: "over 3 s",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    urls: int
+    # In the chart of statuses, what they mean.
+    result: str | None
+
+
+def _statuses(crawl: Crawl) -> Iterator[Row]:
+    return crawl.db.rows(
+        "SELECT coalesce(CAST(status AS TEXT), reason, 'none'), count(*), result FROM url_rows"
+        f" WHERE {IS_FETCHED} GROUP BY 1, 3 ORDER BY 1, 3"
+    )
+
+
+def _spread(crawl: Crawl, column: str) -> dict[int | None, int]:
+    source = f"url_rows WHERE internal = 1 AND {IS_FETCHED}"
+    rows = crawl.db.rows(f"SELECT {column}, count(*) FROM {source} GROUP BY 1")
+    return {row[0]: row[1] for row in rows}
+
+
+def _depths(crawl: Crawl) -> Iterator[tuple[str, int]]:
+    counts = _spread(crawl, f"CASE WHEN depth > {_DEEPEST} THEN {_DEEPEST} ELSE depth END")
+    for depth in range(max((each for each in counts if each is not None), default=-1) + 1):
+        yield f"{depth}{'+' * (depth == _DEEPEST)}", counts.get(depth, 0)
+    if None in counts:
+        yield "unlinked", counts[None]
+
+
+def _times(crawl: Crawl) -> Iterator[tuple[str, int]]:
+    tests = " ".join(f"WHEN elapsed_ms >= {ms} THEN {ms}" for ms in reversed(_TIMES))
+    counts = _spread(crawl, f"CASE {tests} END")
+    if found := [least for least in counts if least is not None]:
+        for least, label in _TIMES.items():
+            if min(found) <= least <= max(found):
+                yield label, counts.get(least, 0)
+
+
+def _bars(crawl: Crawl) -> Iterator[Row]:
+    yield from (("status", *bar) for bar in _statuses(crawl))
+    yield from (("depth", *bar, None) for bar in _depths(crawl))
+    yield from (("time", *bar, None) for bar in _times(crawl))
+
+
+_CHARTS = Derived("index_charts", "chart text, label text, urls int, result text", _bars)
+
+
+def charts(crawl: Crawl) -> dict[str, list[Bar]]:
+    """`status` is of every URL fetched. `depth` and `time` are of the site's own."""
+    _CHARTS.refresh(crawl)
+    found: dict[str, list[Bar]] = {"status": [], "depth": [], "time": []}
+    sql = "SELECT chart, label, urls, result FROM index_charts ORDER BY place"
+    for chart, *bar in crawl.db.rows(sql):
+        found[chart].append(Bar(*bar))
+    return found
