@@ -26,11 +26,11 @@ REPORT = [SITESPIDER, "report", "suspicious", "--db", "site.db", "--output", "fo
 # In a process that has loaded what a crawl has, so that only the imports that it adds are counted.
 _TIME_THE_LOOK = """
 import time, sitespider.cli.running
-from sitespider.reports.status.summary import sum_up
+from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.store.catalog import Catalog
 crawl = Catalog().open("site.db")
 began = time.perf_counter()
-sum_up(crawl)
+summarise_in_detail(crawl)
 print(time.perf_counter() - began)
 """
 

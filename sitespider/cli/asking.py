@@ -30,9 +30,9 @@ def list_(db: str | None, output: Output) -> None:
     """
     catalog = Catalog.around(db)
     entries = (summary.entry() for summary in list_crawls(catalog))
-    brief = ("db", "site", "state", "fetched", "broken", "pending")
+    main_columns = ("db", "site", "state", "fetched", "broken", "pending")
     if_empty = f"There is no crawl in '{catalog.folder}': begin one with 'sitespider crawl URL'."
-    output.write(Listing(CRAWL_COLUMNS, entries, brief, if_empty))
+    output.write(Listing(CRAWL_COLUMNS, entries, main_columns, if_empty))
 
 
 @click.command()
@@ -104,7 +104,7 @@ def report(
     with opened_crawl(db) as crawl:
         chosen.prepare(crawl)
         with crawl.db.snapshot():
-            view = View(containing, sort, 0, output.rows_to_read, output.in_a_cell)
+            view = View(containing, sort, 0, output.rows_to_read, output.max_cell_values)
             output.about(crawl).write(chosen.listing(crawl, view))
 
 

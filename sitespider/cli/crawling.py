@@ -9,7 +9,7 @@ import click
 from sitespider.cli.flags import crawl_options, db_option, given
 from sitespider.errors import UsageError
 from sitespider.options import read_options
-from sitespider.reports.status.summary import sum_up
+from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.runner.detached import Orders
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
@@ -82,7 +82,7 @@ def _crawl_and_summarise(arguments: dict[str, Any], settings: dict[str, str]) ->
 
 
 def print_summary(stored: Crawl) -> None:
-    summary = sum_up(stored)
+    summary = summarise_in_detail(stored)
     for line in summary.lines():
         click.echo(printable(line))
     click.echo("\nNext:")

@@ -30,7 +30,7 @@ def _sitemap(crawl: Crawl, output: str | None) -> None:
     if second is not None:
         if output is None:
             raise UsageError(
-                f"The sitemap has over {sitemap.MOST_URLS:,} URLs and needs several files: "
+                f"The sitemap has over {sitemap.MAX_URLS:,} URLs and needs several files: "
                 "name its index with --output."
             )
         names = []

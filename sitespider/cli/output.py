@@ -18,7 +18,7 @@ from sitespider.cli.table import for_a_pipe, for_a_screen
 from sitespider.cli.terminal import say, wants_colour
 from sitespider.errors import CrawlError, UsageError
 from sitespider.reports.core.formats import FORMATS
-from sitespider.reports.core.listing import Entry, Listing, Several
+from sitespider.reports.core.listing import Entry, Listing, ValueList
 from sitespider.reports.queries.urls import site_origin
 from sitespider.store.crawl import Crawl
 
@@ -48,7 +48,7 @@ class Output:
         return self.format in ("table", "markdown")
 
     @property
-    def in_a_cell(self) -> int | None:
+    def max_cell_values(self) -> int | None:
         if self.wants_all or not self.is_for_people:
             return None
         return _IN_A_CELL_ON_A_SCREEN if self.is_a_screen else _IN_A_CELL
@@ -85,9 +85,11 @@ class Output:
             nonlocal count, is_shortened
             for entry in islice(entries, self.most_rows):
                 count += 1
-                if self.in_a_cell and not is_shortened:
-                    cells = (entry[name] for name in listing.shown)
-                    is_shortened = any(isinstance(cell, Several) and cell.more for cell in cells)
+                if self.max_cell_values and not is_shortened:
+                    cells = (entry[name] for name in listing.shown_columns)
+                    is_shortened = any(
+                        isinstance(cell, ValueList) and cell.omitted for cell in cells
+                    )
                 yield entry
 
         with self.opened() as file:

@@ -35,7 +35,7 @@ def search(words: tuple[str, ...], db: str | None, output: Output) -> None:
     """
     # The shell has taken the quotes off a phrase that stands among other words.
     typed = " ".join(f'"{w}"' if " " in w and '"' not in w and len(words) > 1 else w for w in words)
-    query = SearchQuery.read(typed)
+    query = SearchQuery.parse(typed)
     output = replace(output, usual_rows=_BEST_MATCHES)
     with opened_crawl(db) as crawl:
         listing = searching.search(crawl, typed, output.rows_to_read)

@@ -33,7 +33,7 @@ def show(url: str, body: bool, db: str | None, output: Output) -> None:
       sitespider show https://example.com/menu.html --body --output menu.html
     """
     with opened_crawl(db) as crawl:
-        shown = showing.show(crawl, url)
+        shown = showing.look_up_url(crawl, url)
         if body:
             _write_body(shown, output)
         elif output.format == "csv":
@@ -44,7 +44,7 @@ def show(url: str, body: bool, db: str | None, output: Output) -> None:
                 file.writelines(lay_out(shown, output.about(crawl)))
 
 
-def _write_body(shown: showing.Shown, output: Output) -> None:
+def _write_body(shown: showing.UrlDetails, output: Output) -> None:
     headers, body = shown.body()
     if shown.fields["reason"] == "truncated":
         say(f"This body may not be whole: {shown.fields['detail'] or 'it was cut'}.", "yellow")
@@ -56,13 +56,13 @@ def _write_body(shown: showing.Shown, output: Output) -> None:
         file.write(body)
 
 
-def _as_one_object(shown: showing.Shown, output: Output) -> Iterator[str]:
+def _as_one_object(shown: showing.UrlDetails, output: Output) -> Iterator[str]:
     """In pieces, since a home page has a link from every other."""
     links = {"links_in": shown.links_in(), "links_out": shown.links_out()}
     return json_line(shown.fields | {name: islice(v, output.limit) for name, v in links.items()})
 
 
-def _described(shown: showing.Shown, output: Output) -> Iterator[str]:
+def _described(shown: showing.UrlDetails, output: Output) -> Iterator[str]:
     fields = [{"field": k, "value": cell_text(v)} for k, v in shown.fields.items() if v is not None]
     yield from output.lines(Listing(("field", "value"), fields))
     most = output.limit or (output.most_rows and _LINKS_ON_A_SCREEN)

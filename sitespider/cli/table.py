@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from sitespider.reports.core.formats import cell_text
-from sitespider.reports.core.listing import Entry, Listing, Several
+from sitespider.reports.core.listing import Entry, Listing, ValueList
 
 _SAMPLE = 200
 _GAP = "  "
@@ -40,7 +40,7 @@ def for_a_pipe(listing: Listing) -> Iterator[str]:
     """Each row is one whole line, with no colour."""
     entries = iter(listing.entries)
     sample = list(islice(entries, _SAMPLE))
-    columns = _measured(listing.shown, sample, lambda value: [cell_text(value)])
+    columns = _measured(listing.shown_columns, sample, lambda value: [cell_text(value)])
     columns = [each._replace(width=min(each.width, _WIDEST_IN_A_PIPE)) for each in columns]
     for entry in chain([{c.name: c.name for c in columns}] if sample else (), sample, entries):
         cells = (each.padded(text := cell_text(entry[each.name]), text) for each in columns)
@@ -53,11 +53,11 @@ def for_a_screen(listing: Listing, width: int, site: str | None) -> Iterator[str
     if not (sample := list(islice(entries, _SAMPLE))):
         return
     lines_of: _LinesOf = _stacked
-    columns = _measured(listing.shown, sample, lines_of)
+    columns = _measured(listing.shown_columns, sample, lines_of)
     if site and _total(columns) > width:
         origin = re.compile(rf"(?<!\S){re.escape(site)}(?=/)")
         lines_of = lambda value: [origin.sub("", line) for line in _stacked(value)]  # noqa: E731
-        columns = _measured(listing.shown, sample, lines_of)
+        columns = _measured(listing.shown_columns, sample, lines_of)
     if fitted := _fitted(columns, width):
         heading = (each.padded(each.name, click.style(each.name, bold=True)) for each in fitted)
         yield _GAP.join(heading).rstrip() + "\n"
@@ -125,7 +125,7 @@ def coloured(text: str, name: str, entry: Entry) -> str:
 def _stacked(value: Any) -> list[str]:
     if not isinstance(value, list):
         return [cell_text(value)]
-    more = [f"and {value.more:,} more"] if isinstance(value, Several) and value.more else []
+    more = [f"and {value.omitted:,} more"] if isinstance(value, ValueList) and value.omitted else []
     return [*map(cell_text, value), *more] or [""]
 
 

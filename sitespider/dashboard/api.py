@@ -17,12 +17,12 @@ from sitespider.dashboard.questions import Question, argument, number
 from sitespider.dashboard.shelf import shelf
 from sitespider.errors import UsageError, suggest
 from sitespider.reports.core.formats import FORMATS
-from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.exports.html import html_report
 from sitespider.reports.registry import REPORTS
 from sitespider.reports.status.charts import charts
 from sitespider.reports.status.findings import findings
-from sitespider.reports.status.overview import structure
+from sitespider.reports.status.structure import structure
 
 api = Blueprint("api", __name__, url_prefix="/api")
 
@@ -46,7 +46,7 @@ _LISTINGS: dict[str, Question] = {
 def reports() -> Entry:
     return {
         "reports": [
-            {"name": r.name, "about": r.about, "columns": r.names, "sortable": r.sortable}
+            {"name": r.name, "about": r.about, "columns": r.column_names, "sortable": r.sortable}
             for r in REPORTS.values()
         ]
     }
@@ -127,7 +127,7 @@ def _listing(label: str, question: Question, key: str, name: str = "") -> Respon
 
 
 def _whole(cell: object) -> object:
-    return list(cell.whole()) if isinstance(cell, Several) else cell
+    return list(cell.all_values()) if isinstance(cell, ValueList) else cell
 
 
 for _path, _question in _LISTINGS.items():

@@ -18,7 +18,7 @@ from sitespider.reports.builtin.broken import BROKEN
 from sitespider.reports.lookup.search_query import SearchQuery
 from sitespider.reports.status.charts import charts
 from sitespider.reports.status.findings import findings
-from sitespider.reports.status.overview import structure as structure_of
+from sitespider.reports.status.structure import structure as structure_of
 from sitespider.store.crawl import Crawl
 
 pages = Blueprint("pages", __name__)
@@ -166,7 +166,7 @@ def structure(crawl: Crawl) -> Content:
 @_crawl_page("search")
 def search(crawl: Crawl) -> Content:
     typed, place = argument("q"), argument("in") or "text"
-    context: dict[str, Any] = {"typed": typed, "place": place, "query": SearchQuery.read(typed)}
+    context: dict[str, Any] = {"typed": typed, "place": place, "query": SearchQuery.parse(typed)}
     try:
         size = _RESULTS if place == "text" else _ROWS
         context["page"] = _page(questions.search, crawl, size) if typed.strip() else None

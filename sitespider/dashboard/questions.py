@@ -14,8 +14,8 @@ from sitespider.reports.core.report import Report, View
 from sitespider.reports.diff.changes import Changes
 from sitespider.reports.diff.compare import caveats
 from sitespider.reports.lookup import search as searching
-from sitespider.reports.lookup.show import LINK_COLUMNS, Shown, show
-from sitespider.reports.lookup.source_view import Source
+from sitespider.reports.lookup.show import LINK_COLUMNS, UrlDetails, look_up_url
+from sitespider.reports.lookup.source_view import SourceView
 from sitespider.reports.lookup.where import where_in_source, where_linked
 from sitespider.reports.registry import report_named
 from sitespider.reports.status.structure import SECTIONS
@@ -72,9 +72,11 @@ def whole_view() -> View:
     return View(argument("filter").strip(), argument("sort"))
 
 
-def page_of(question: Question, crawl: Crawl, size: int, in_a_cell: int | None) -> Page:
+def page_of(question: Question, crawl: Crawl, size: int, max_cell_values: int | None) -> Page:
     page = number("page", 1)
-    view = replace(whole_view(), offset=(page - 1) * size, limit=size + 1, in_a_cell=in_a_cell)
+    view = replace(
+        whole_view(), offset=(page - 1) * size, limit=size + 1, max_cell_values=max_cell_values
+    )
     with question(crawl, view) as answer:
         entries = list(answer.listing.entries)
     return Page(answer, entries[:size], page, size, len(entries) > size)
@@ -84,9 +86,9 @@ def page_of(question: Question, crawl: Crawl, size: int, in_a_cell: int | None) 
 def of_report(report: Report, crawl: Crawl, view: View) -> Iterator[Answer]:
     shelf().prepare(report, crawl)
     with crawl.db.snapshot():
-        is_countable = not (report.is_vast and view.containing)
+        is_countable = not (report.is_chunked and view.containing)
         total = report.count(crawl, view.containing) if is_countable else None
-        sortable = () if report.is_vast else report.sortable
+        sortable = () if report.is_chunked else report.sortable
         yield Answer(report.listing(crawl, view, total), total, sortable)
 
 
@@ -152,16 +154,16 @@ def _old_crawl(crawl: Crawl) -> closing[Crawl]:
     raise NothingEarlierError("There is no earlier crawl of this site: name another with 'old'.")
 
 
-def chosen_url(crawl: Crawl, parameter: str = "url") -> Shown:
+def chosen_url(crawl: Crawl, parameter: str = "url") -> UrlDetails:
     try:
-        return show(crawl, argument(parameter) or "/")
+        return look_up_url(crawl, argument(parameter) or "/")
     except UsageError as error:
         abort(404, str(error))
 
 
-def source_of(page: Shown) -> Source:
+def source_of(page: UrlDetails) -> SourceView:
     target = chosen_url(page.crawl, "link") if argument("link") else None
-    return Source(page, target, argument("fragment"))
+    return SourceView(page, target, argument("fragment"))
 
 
 def _window(entries: Iterable[Entry], view: View) -> Iterator[Entry]:

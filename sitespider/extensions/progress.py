@@ -12,7 +12,7 @@ from scrapy.utils.asyncio import create_looping_call
 from sitespider.errors import CrawlError
 from sitespider.integration.run import Run, run_ended, run_of
 from sitespider.reports.status.progress import Progress
-from sitespider.reports.status.summary import sum_up
+from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.text import printable
 
 logger = logging.getLogger("sitespider")
@@ -54,7 +54,7 @@ class ProgressLog:
             self._timer.stop()
         if run.job and run.has_results:
             try:
-                for line in sum_up(run.job.crawl).lines():
+                for line in summarise_in_detail(run.job.crawl).lines():
                     logger.info("%s", printable(line))
             except CrawlError as error:
                 run.fail(error)

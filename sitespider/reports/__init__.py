@@ -1,1 +1,4 @@
-"""Questions that people ask of a stored crawl. Each is defined once, for every front end."""
+"""Everything that reads a stored crawl: reports, search, diff, link check, status and exports.
+
+Each is defined once, for the command line and the dashboard alike.
+"""

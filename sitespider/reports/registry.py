@@ -1,4 +1,4 @@
-"""Every report, by name."""
+"""The list of reports. The command line, the dashboard and the HTML export all read it."""
 
 from sitespider.errors import UsageError, suggest
 from sitespider.reports.audit.duplicates import DUPLICATES
@@ -39,6 +39,7 @@ REPORTS = {
 
 
 def report_named(name: str) -> Report:
+    """Return the report with this name, or raise a `UsageError` that suggests one."""
     if report := REPORTS.get(name.lower()):
         return report
     raise UsageError(f"There is no report '{name}': {suggest(name.lower(), REPORTS)}")

@@ -23,13 +23,13 @@ from sitespider.reports.builtin.broken import BROKEN
 from sitespider.reports.builtin.links import LINKS
 from sitespider.reports.core import listing
 from sitespider.reports.core.formats import as_csv, as_jsonl
-from sitespider.reports.core.listing import Listing, Several
+from sitespider.reports.core.listing import Listing, ValueList
 from sitespider.reports.core.report import View
 from sitespider.reports.exports import sitemap
 from sitespider.reports.lookup.search import search
 from sitespider.reports.queries.inbound_links import INBOUND
 from sitespider.reports.status.structure import SECTIONS
-from sitespider.reports.status.summary import sum_up
+from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.reports.suspicious import prescreen
 from sitespider.store.catalog import Catalog
 from sitespider.text import printable
@@ -85,7 +85,7 @@ def test_wrapping_fits_and_loses_only_spaces(text, width):
 
 
 def test_a_list_too_long_for_a_spreadsheet_is_cut_and_counted():
-    urls = Several(f"{B}/{n}" for n in range(5000))
+    urls = ValueList(f"{B}/{n}" for n in range(5000))
     _, [cell] = csv.reader(io.StringIO("".join(as_csv(Listing(["urls"], [{"urls": urls}])))))
     kept, _, rest = cell.partition(" and ")
     assert len(cell) < 32_767 and rest == f"{5000 - len(kept.split()):,} more"
@@ -118,21 +118,23 @@ def test_a_filter_of_links_is_the_same_however_far_the_index_reaches(blog, text)
     wanted = [
         entry
         for entry in LINKS.listing(blog, View()).entries
-        if any(text.lower() in entry[name].lower() for name in LINKS.filtered)
+        if any(text.lower() in entry[name].lower() for name in LINKS.filter_columns)
     ]
     INBOUND.refresh(blog)
-    for reach in (0, 100, INBOUND.reach(blog)):
-        with patch.object(INBOUND, "reach", return_value=reach):
+    for reach in (0, 100, INBOUND.last_position(blog)):
+        with patch.object(INBOUND, "last_position", return_value=reach):
             assert list(LINKS.listing(blog, View(text, limit=200)).entries) == wanted[:200]
 
 
 def test_a_list_too_long_to_hold_is_still_whole_in_json_lines(blog, monkeypatch):
     BROKEN.prepare(blog)
     whole = list(BROKEN.listing(blog, View()).entries)
-    monkeypatch.setattr(listing, "_HELD", 10)
+    monkeypatch.setattr(listing, "_MAX_IN_MEMORY", 10)
     assert len(next(BROKEN.listing(blog, View()).entries)["sources"]) == 10
     lines = "".join(as_jsonl(BROKEN.listing(blog, View()))).splitlines()
-    assert [json.loads(line) for line in lines] == [{n: e[n] for n in BROKEN.names} for e in whole]
+    assert [json.loads(line) for line in lines] == [
+        {n: e[n] for n in BROKEN.column_names} for e in whole
+    ]
     assert len(whole[0]["sources"]) == whole[0]["pages"] > 250
 
 
@@ -167,16 +169,19 @@ def test_a_section_counts_every_url_in_it_or_below_it(urls):
 def test_the_summary_looks_for_planted_links_once_if_it_can_keep_them(blog):
     with patch.object(prescreen, "high_findings", wraps=prescreen.high_findings) as look:
         blog.db.run("PRAGMA query_only = ON")
-        unkept = sum_up(blog).planted
+        unkept = summarise_in_detail(blog).suspicious_urls
         blog.db.run("PRAGMA query_only = OFF")
         assert (
-            unkept == sum_up(blog).planted == sum_up(blog).planted == ["https://casino0.example/"]
+            unkept
+            == summarise_in_detail(blog).suspicious_urls
+            == summarise_in_detail(blog).suspicious_urls
+            == ["https://casino0.example/"]
         )
     assert look.call_count == 2
 
 
 def test_a_long_sitemap_is_split_under_an_index(blog, tmp_path, monkeypatch):
-    monkeypatch.setattr(sitemap, "MOST_URLS", 100)
+    monkeypatch.setattr(sitemap, "MAX_URLS", 100)
     arguments = ["sitemap", "--db", blog.db.location, "--output", str(tmp_path / "map.xml")]
     exporting.export.main(arguments, standalone_mode=False)
     names = [f"map-{n}.xml" for n in (1, 2, 3)]

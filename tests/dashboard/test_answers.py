@@ -12,7 +12,7 @@ from sitespider.dashboard.app import create_app
 from sitespider.dashboard.guard import Guard
 from sitespider.dashboard.shelf import Shelf
 from sitespider.reports.registry import REPORTS
-from sitespider.reports.status.summary import sum_up
+from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.store.catalog import Catalog
 from tests.dashboard.client import Dashboard
 from tests.dashboard.sites import ARTICLES, crawl_twice
@@ -169,7 +169,7 @@ def test_changes_are_since_the_crawl_before_or_any_other(shop):
 def test_the_summary_suggests_diff_only_if_there_is_an_earlier_crawl(shop):
     for key, has_earlier in ((shop.key, True), (shop.old_key, False)):
         with closing(Catalog(shop.shell.store).open(key)) as crawl:
-            assert ("diff" in dict(sum_up(crawl).next_steps())) == has_earlier
+            assert ("diff" in dict(summarise_in_detail(crawl).next_steps())) == has_earlier
 
 
 def test_the_report_to_send_is_a_download(shop):

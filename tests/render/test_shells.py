@@ -1,6 +1,6 @@
 import pytest
 
-from sitespider.reports.status.spa_detection import looks_like_shells
+from sitespider.reports.status.spa_detection import looks_like_spa
 from tests.support.server import page, words
 
 BUNDLE = "<script type=module src=/app.js></script>"
@@ -23,7 +23,7 @@ SHELL = f"<title>App</title>{BUNDLE}{APOLOGY}<div id=root>Loading</div>"
 def test_shells_are_told_from_pages(shell, serve, routes, flags, expected):
     shell.crawl(serve(routes), *flags)
     with shell.open() as crawl:
-        assert looks_like_shells(crawl) is expected
+        assert looks_like_spa(crawl) is expected
 
 
 @pytest.mark.both_stores

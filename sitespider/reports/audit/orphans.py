@@ -1,14 +1,15 @@
 """The report `orphans`: URLs that only a sitemap leads to."""
 
 from sitespider.reports.core.report import Report
-from sitespider.reports.queries.urls import own
+from sitespider.reports.queries.urls import url_columns
 
 ORPHANS = Report(
-    "orphans",
-    "URLs that are in the sitemap, and linked from nowhere",
-    own("url", "status", "result", "title"),
-    "url_rows r WHERE in_sitemap = 1 AND internal = 1 AND depth IS NULL AND found_on IS NULL",
+    name="orphans",
+    about="URLs that are in the sitemap, and linked from nowhere",
+    columns=url_columns("url", "status", "result", "title"),
+    source="url_rows r"
+    " WHERE in_sitemap = 1 AND internal = 1 AND depth IS NULL AND found_on IS NULL",
     order=("r.id",),
-    filtered=("url", "title", "status", "result"),
+    filter_columns=("url", "title", "status", "result"),
     if_empty="No URL is only in a sitemap.",
 )

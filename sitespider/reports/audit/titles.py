@@ -2,27 +2,30 @@
 
 from collections.abc import Iterator
 
-from sitespider.reports.core.derived_tables import Derived
+from sitespider.reports.core.derived_tables import SnapshotTable
 from sitespider.reports.core.report import Report
-from sitespider.reports.queries.urls import IS_PAGE, points_elsewhere
+from sitespider.reports.queries.urls import IS_PAGE, has_other_canonical
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 
 
 def _title_problems(crawl: Crawl) -> Iterator[Row]:
     is_folder = crawl.info().source == "folder"
-    # A page that is not to be indexed under its own URL competes with no other.
-    names = "coalesce(canonical, url)" + ", canonical || 'index.html'" * is_folder
-    competes = f"CASE WHEN noindex = 0 AND url IN ({names}) THEN 1 ELSE 0 END"
+    canonical_urls = "coalesce(canonical, url)"
+    if is_folder:
+        canonical_urls += ", canonical || 'index.html'"
+    # A page that is not indexed under its own URL does not count as a repeat.
+    indexable = f"CASE WHEN noindex = 0 AND url IN ({canonical_urls}) THEN 1 ELSE 0 END"
     rows = crawl.db.rows(
         f"""SELECT url, title, description, noindex, canonical,
-            {competes} * sum({competes}) OVER (PARTITION BY title),
-            {competes} * sum({competes}) OVER (PARTITION BY description)
+            {indexable} * sum({indexable}) OVER (PARTITION BY title),
+            {indexable} * sum({indexable}) OVER (PARTITION BY description)
         FROM url_rows r WHERE {IS_PAGE} ORDER BY id"""
     )
-    for url, title, description, noindex, canonical, *uses in rows:
-        for name, text, count in zip(
-            ("title", "description"), (title, description), uses, strict=True
+    for url, title, description, noindex, canonical, title_uses, description_uses in rows:
+        for name, text, count in (
+            ("title", title, title_uses),
+            ("description", description, description_uses),
         ):
             if not text:
                 yield url, f"missing {name}", None, None
@@ -30,13 +33,13 @@ def _title_problems(crawl: Crawl) -> Iterator[Row]:
                 yield url, f"repeated {name}", text, int(count)
         if noindex:
             yield url, "noindex", None, None
-        if points_elsewhere(url, canonical, is_folder):
+        if has_other_canonical(url, canonical, is_folder):
             yield url, "canonical elsewhere", canonical, None
 
 
-TITLES = Report.of(
-    Derived("index_titles", "url text, problem text, value text, pages int", _title_problems),
-    "titles",
-    "Missing or repeated titles and descriptions, noindex, canonicals",
+TITLES = Report.from_table(
+    SnapshotTable("index_titles", "url text, problem text, value text, pages int", _title_problems),
+    name="titles",
+    about="Missing or repeated titles and descriptions, noindex, canonicals",
     if_empty="Every page has a title and a description of its own.",
 )

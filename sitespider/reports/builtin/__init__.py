@@ -1,1 +1,1 @@
-"""The reports that list a crawl's URLs and links."""
+"""Reports that list a crawl's URLs and links, and the links that do not work."""

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from urllib.parse import unquote
 
-from sitespider.reports.core.derived_tables import Derived
-from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.derived_tables import SnapshotTable
+from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.core.report import Report, View
 from sitespider.reports.queries.inbound_links import INBOUND, count_pages_with, pages_with
 from sitespider.reports.queries.redirects import chain_from
@@ -16,19 +16,19 @@ from sitespider.store.graph import CLICKED_KINDS
 _SAME_FRAGMENT = "l.target = ? AND l.fragment = ?"
 
 
-def finds_its_place(fragment: str, anchors: Collection[str], internal: bool) -> bool:
-    """Whether a browser, given this `#fragment`, has somewhere to go."""
+def fragment_resolves(fragment: str, anchors: Collection[str], internal: bool) -> bool:
+    """Return whether a browser can follow this `#fragment` on a page with these anchors."""
     fragment = fragment.partition(":~:")[0]  # What follows is text to highlight.
     decoded = unquote(fragment)
     if not fragment or fragment in anchors or decoded in anchors or decoded.lower() == "top":
         return True
-    # A script's route is no anchor, and code hosts add a prefix that their scripts see through.
-    return fragment.startswith(("/", "!")) or (
-        not internal and f"user-content-{decoded}" in anchors
-    )
+    if fragment.startswith(("/", "!")):  # A route in a single-page application.
+        return True
+    # Code hosts such as GitHub prefix each id, and their scripts follow the unprefixed link.
+    return not internal and f"user-content-{decoded}" in anchors
 
 
-def _lost_fragments(crawl: Crawl) -> Iterator[Row]:
+def _missing_fragments(crawl: Crawl) -> Iterator[Row]:
     rows = crawl.db.rows(
         "SELECT DISTINCT target, fragment FROM link_rows"
         f" WHERE fragment != '' AND kind IN ({CLICKED_KINDS}) ORDER BY target, fragment"
@@ -43,35 +43,37 @@ def _lost_fragments(crawl: Crawl) -> Iterator[Row]:
         # A redirect that names a fragment of its own replaces the link's.
         if page is None or any(hop.names_fragment for hop in chain):
             continue
-        anchors = set(page[0].split("\n"))
+        anchors, internal = set(page[0].split("\n")), page[1]
         for _, fragment in links:
-            if finds_its_place(fragment, anchors, page[1]):
+            if fragment_resolves(fragment, anchors, internal):
                 continue
             if pages := count_pages_with(crawl, _SAME_FRAGMENT, target, fragment):
-                yield target, chain[0].url, fragment, page[1], pages
+                yield target, chain[0].url, fragment, internal, pages
 
 
-def _add_fragment_sources(crawl: Crawl, entry: Entry, view: View) -> None:
-    found = pages_with(crawl, _SAME_FRAGMENT, entry["_id"], entry["fragment"], most=view.in_a_cell)
-    entry["sources"] = Several(found, entry["pages"])
+def _add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
+    found = pages_with(
+        crawl, _SAME_FRAGMENT, entry["_id"], entry["fragment"], limit=view.max_cell_values
+    )
+    entry["sources"] = ValueList(found, entry["pages"])
 
 
-MISSING_FRAGMENTS = Derived(
+MISSING_FRAGMENTS = SnapshotTable(
     "index_fragments",
     "row_id int, url text, fragment text, internal int, pages int",
-    _lost_fragments,
+    _missing_fragments,
     needs=(INBOUND,),
 )
 FRAGMENTS = Report(
-    "fragments",
-    "Links to a #fragment that the page does not have",
-    {"_id": "r.row_id", "url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
+    name="fragments",
+    about="Links to a #fragment that the page does not have",
+    columns={"_id": "r.row_id", "url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
     | {"pages": "r.pages", "sources": None},
-    "index_fragments r WHERE true",
+    source="index_fragments r WHERE true",
     order=("-r.internal", "-r.pages", "r.place"),
-    filtered=("url", "fragment"),
-    brief=("url", "fragment", "pages", "sources"),
+    filter_columns=("url", "fragment"),
+    main_columns=("url", "fragment", "pages", "sources"),
     needs=(MISSING_FRAGMENTS,),
-    complete=_add_fragment_sources,
+    fill_entry=_add_sources,
     if_empty="Every #fragment that could be judged was found.",
 )

@@ -1,17 +1,24 @@
-"""The links of one page, and of all."""
+"""The report `links`: every link of every page.
+
+A large crawl has a hundred million links, so the report is read in chunks of a few pages.
+"""
 
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
-from sitespider.reports.core.derived_tables import PageIndex
-from sitespider.reports.core.report import Report
-from sitespider.reports.core.sql import id_list, like, spellings_of
+from sitespider.reports.core.derived_tables import IncrementalIndex
+from sitespider.reports.core.report import Chunk, Report
+from sitespider.reports.core.sql import id_list, like_pattern, text_variants
 from sitespider.reports.queries.inbound_links import INBOUND
 from sitespider.reports.queries.outbound_links import JOIN_LINKS, LINK_IS_ON_PAGE
 from sitespider.store.crawl import Crawl
 
-_STRETCH = 20
-_COUNT = "CASE links WHEN '[]' THEN 0 ELSE length(links) - length(replace(links, ',', '')) + 1 END"
-# Text that this many links have is found soon enough by reading on.
+_PAGES_PER_CHUNK = 20
+# The length of a page's JSON array of link ids.
+_LINK_COUNT = (
+    "CASE links WHEN '[]' THEN 0 ELSE length(links) - length(replace(links, ',', '')) + 1 END"
+)
+# If this many links match a filter, reading the pages in order finds matches soon enough.
 _COMMON = 5000
 _PAGES_CONTAINING = f"""
     SELECT p.position FROM url_rows s CROSS JOIN pages p
@@ -24,68 +31,77 @@ _PAGES_CONTAINING = f"""
 """
 
 
-class _Milestones(PageIndex):
-    """How many links there are up to every hundredth page."""
+class _LinkOffsetIndex(IncrementalIndex):
+    """The running total of links at every hundredth page, for seeking to an offset."""
 
-    name = "milestones"
+    name = "link_offsets"
     label = "Counting links"
-    step = 50_000
-    tables = ("CREATE TABLE index_milestones (position {id}, links BIGINT NOT NULL)",)
+    pages_per_commit = 50_000
+    tables: ClassVar = {
+        "index_link_offsets": (
+            "CREATE TABLE index_link_offsets (position {id}, links BIGINT NOT NULL)",
+        )
+    }
 
-    def prepare(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
+    def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
         return lambda: crawl.db.run(
-            f"""INSERT INTO index_milestones
-            SELECT max(position), (SELECT coalesce(max(links), 0) FROM index_milestones)
-                + sum(sum({_COUNT})) OVER (ORDER BY position / 100)
+            f"""INSERT INTO index_link_offsets
+            SELECT max(position), (SELECT coalesce(max(links), 0) FROM index_link_offsets)
+                + sum(sum({_LINK_COUNT})) OVER (ORDER BY position / 100)
             FROM pages WHERE position > ? AND position <= ? GROUP BY position / 100""",
-            *(after, up_to),
+            after,
+            up_to,
         )
 
 
-def _stretches(crawl: Crawl, offset: int, containing: str) -> Iterator[tuple[str, int]]:
+def _chunks(crawl: Crawl, offset: int, containing: str) -> Iterator[Chunk]:
     if containing:
-        return ((test, 0) for test in _stretches_that_may_contain(crawl, containing))
-    return _stretches_from(crawl, offset)
+        return _chunks_that_may_contain(crawl, containing)
+    return _chunks_from_offset(crawl, offset)
 
 
-def _stretches_from(crawl: Crawl, offset: int) -> Iterator[tuple[str, int]]:
-    start, passed = crawl.db.row(
-        "SELECT position, links FROM index_milestones WHERE links <= ?"
+def _chunks_from_offset(crawl: Crawl, offset: int) -> Iterator[Chunk]:
+    position, links_before = crawl.db.row(
+        "SELECT position, links FROM index_link_offsets WHERE links <= ?"
         " ORDER BY position DESC LIMIT 1",
         offset,
     ) or (0, 0)
-    skip = offset - passed
-    for test in _stretches_after(crawl, start):
-        # A running crawl has pages beyond the last milestone.
-        links = crawl.db.value(f"SELECT coalesce(sum({_COUNT}), 0) FROM pages p WHERE {test}")
+    skip = offset - links_before
+    for condition, _ in _chunks_after(crawl, position):
+        # Counted here, because a running crawl has pages that are not yet in the index.
+        sql = f"SELECT coalesce(sum({_LINK_COUNT}), 0) FROM pages p WHERE {condition}"
+        links = crawl.db.value(sql)
         if skip < links:
-            yield test, skip
+            yield Chunk(condition, skip)
         skip = max(0, skip - links)
 
 
-def _stretches_that_may_contain(crawl: Crawl, text: str) -> Iterator[str]:
-    """As far as the index of links reaches, it names the pages. Common text has no need of it."""
-    reach = INBOUND.reach(crawl)
-    patterns = map(like, spellings_of(text) if reach else ())
-    found = [row for each in patterns for row in crawl.db.rows(_PAGES_CONTAINING, *[each] * 3)]
+def _chunks_that_may_contain(crawl: Crawl, text: str) -> Iterator[Chunk]:
+    """Yield the pages that the inbound index finds for `text`, then all that it does not cover."""
+    indexed_to = INBOUND.last_position(crawl)
+    found: list[int] = []
+    if indexed_to:
+        for pattern in map(like_pattern, text_variants(text)):
+            rows = crawl.db.rows(_PAGES_CONTAINING, pattern, pattern, pattern)
+            found += (position for (position,) in rows)
     if len(found) >= _COMMON:
-        reach = 0
-    positions = sorted({position for (position,) in found if position <= reach})
-    for start in range(0, len(positions), _STRETCH):
-        yield f"p.position IN ({id_list(positions[start : start + _STRETCH])})"
-    yield from _stretches_after(crawl, reach)
+        indexed_to = 0
+    positions = sorted({position for position in found if position <= indexed_to})
+    for start in range(0, len(positions), _PAGES_PER_CHUNK):
+        yield Chunk(f"p.position IN ({id_list(positions[start : start + _PAGES_PER_CHUNK])})")
+    yield from _chunks_after(crawl, indexed_to)
 
 
-def _stretches_after(crawl: Crawl, start: int) -> Iterator[str]:
+def _chunks_after(crawl: Crawl, position: int) -> Iterator[Chunk]:
     last = crawl.db.value("SELECT max(position) FROM pages") or 0
-    for after in range(start, last, _STRETCH):
-        yield f"p.position > {after} AND p.position <= {after + _STRETCH}"
+    for after in range(position, last, _PAGES_PER_CHUNK):
+        yield Chunk(f"p.position > {after} AND p.position <= {after + _PAGES_PER_CHUNK}")
 
 
 LINKS = Report(
-    "links",
-    "Every link, by the page that it is on",
-    {
+    name="links",
+    about="Every link, by the page that it is on",
+    columns={
         "source": "s.url",
         "target": "t.url",
         "fragment": "NULLIF(l.fragment, '')",
@@ -93,12 +109,13 @@ LINKS = Report(
         "text": "l.text",
         "rel": "NULLIF(l.rel, '')",
     },
-    f"pages p CROSS JOIN url_rows s CROSS JOIN {JOIN_LINKS} WHERE s.id = p.row_id AND {LINK_IS_ON_PAGE}",
+    source=f"pages p CROSS JOIN url_rows s CROSS JOIN {JOIN_LINKS}"
+    f" WHERE s.id = p.row_id AND {LINK_IS_ON_PAGE}",
     order=("p.position", "e.key"),
-    filtered=("source", "target", "text"),
-    brief=("source", "target", "kind", "text"),
-    needs=(_Milestones(),),
+    filter_columns=("source", "target", "text"),
+    main_columns=("source", "target", "kind", "text"),
+    needs=(_LinkOffsetIndex(),),
     if_empty="The crawl has no links.",
     count_sql="SELECT links FROM crawl",
-    stretches=_stretches,
+    chunks=_chunks,
 )

@@ -13,9 +13,13 @@ from sitespider.policy.folder import DEFAULT_BASE, file_for
 from sitespider.reports.check.problems import Problem, find_problems
 from sitespider.reports.core.listing import Entry, Listing
 from sitespider.reports.core.sql import id_list
-from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, count_pages_with
+from sitespider.reports.queries.inbound_links import (
+    JOIN_SOURCE_PAGES,
+    PAGE_HAS_LINK,
+    count_pages_with,
+)
 from sitespider.reports.queries.outbound_links import links_on
-from sitespider.reports.queries.stored_pages import by_line
+from sitespider.reports.queries.stored_pages import locate_links
 from sitespider.store.crawl import Crawl
 from sitespider.store.policy import load_policy
 
@@ -90,8 +94,8 @@ class LinkCheck:
                 yield self._entry(_CountedProblem(problem, 0, None))
             elif collapse and pages > _MAX_REPEATS:
                 only_page = db.value(
-                    f"SELECT min(s.id) FROM link_rows l {HOLDERS}"
-                    f" WHERE {_LINKS_WITH_PROBLEM} AND {HOLDING}",
+                    f"SELECT min(s.id) FROM link_rows l {JOIN_SOURCE_PAGES}"
+                    f" WHERE {_LINKS_WITH_PROBLEM} AND {PAGE_HAS_LINK}",
                     *key,
                 )
                 only_pages.append(only_page)
@@ -100,8 +104,8 @@ class LinkCheck:
                 link_ids += [link_id for (link_id,) in links]
             by_target[problem.target].append(_CountedProblem(problem, pages, only_page))
         for row_id, page in db.rows(
-            f"SELECT s.id, s.url FROM link_rows l {HOLDERS}"
-            f" WHERE l.id IN ({id_list(link_ids)}) AND {HOLDING}"
+            f"SELECT s.id, s.url FROM link_rows l {JOIN_SOURCE_PAGES}"
+            f" WHERE l.id IN ({id_list(link_ids)}) AND {PAGE_HAS_LINK}"
             f" UNION SELECT id, url FROM url_rows WHERE id IN ({id_list(only_pages)}) ORDER BY 2"
         ):
             yield from self._page_entries(row_id, page, by_target)
@@ -118,7 +122,7 @@ class LinkCheck:
         # Keyed so that a problem is listed once for each line.
         entries = {
             (line, each): self._entry(each, page, line, link.text)
-            for line, link in by_line(self._crawl, self._policy, row_id, page, by_link)
+            for line, link in locate_links(self._crawl, self._policy, row_id, page, by_link)
             for each in by_link[link]
         }
         return iter(entries.values())

@@ -1,6 +1,7 @@
-"""Tables that are worked out from a crawl when a question first needs them, and then kept.
+"""Tables that are computed from a crawl when a report first needs them, and then kept.
 
-They are no part of the crawl's format: their names begin `index_`, and all can be dropped together.
+They are not part of the crawl's format. Their names begin with `index_`, and all can be dropped
+together. The table `index_state` records how each was built.
 """
 
 import json
@@ -9,25 +10,27 @@ import re
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO
+from typing import IO, ClassVar
 
 from sitespider import __version__
 from sitespider.errors import CrawlError
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Batch, Database, Row
 
-# A front end sets this, to be told what is being built, how much is done and how much there is.
-# Work that cannot be measured is 0 of 1, and then 1 of 1.
+# A front end sets this to a function of (label, done, total), to show a table being built.
+# Work that cannot be measured reports 0 of 1, and then 1 of 1.
 on_progress: ContextVar[Callable[[str, int, int], None]] = ContextVar(
-    "on_progress", default=lambda what, done, total: None
+    "on_progress", default=lambda label, done, total: None
 )
 
-_AT_A_TIME = 2000
+_BATCH_SIZE = 2000
+# A running crawl tries for the write lock ten times a second.
+_PAUSE_FOR_CRAWL = 0.11
 
 
 def _state(db: Database, name: str) -> str | None:
@@ -37,133 +40,165 @@ def _state(db: Database, name: str) -> str | None:
     return state
 
 
-def _set_state(db: Database, name: str, state: object) -> None:
+def _set_state(db: Database, name: str, state: str) -> None:
     db.run("CREATE TABLE IF NOT EXISTS index_state (name TEXT PRIMARY KEY, state TEXT NOT NULL)")
     db.run(
         "INSERT INTO index_state VALUES (?, ?)"
         " ON CONFLICT (name) DO UPDATE SET state = excluded.state",
-        *(name, str(state)),
+        name,
+        state,
     )
 
 
-def remembered(crawl: Crawl, name: str, work: Callable[[Crawl], list[str]]) -> list[str]:
-    """A short answer, kept until the crawl changes if the database can be written to."""
-    db, moment = crawl.db, f"{__version__} {crawl.info().updated_at} "
-    if (state := _state(db, name) or "").startswith(moment):
-        return list(json.loads(state.removeprefix(moment)))
-    answer = work(crawl)
+def cached_until_changed(
+    crawl: Crawl, name: str, compute: Callable[[Crawl], list[str]]
+) -> list[str]:
+    """Return `compute(crawl)`, cached in the database until the crawl or sitespider changes.
+
+    A read-only database is not an error: the result is then computed each time.
+    """
+    db, key = crawl.db, f"{__version__} {crawl.info().updated_at} "
+    if (state := _state(db, name) or "").startswith(key):
+        return list(json.loads(state.removeprefix(key)))
+    result = compute(crawl)
     with suppress(CrawlError), db.transaction():
-        _set_state(db, name, moment + json.dumps(answer))
-    return answer
+        _set_state(db, name, key + json.dumps(result))
+    return result
 
 
-class Index(ABC):
+class DerivedTable(ABC):
+    """Data that is computed from a crawl and stored in its database."""
+
     @abstractmethod
     def refresh(self, crawl: Crawl) -> None:
-        """Bring it up to date with what the crawl holds now."""
+        """Build the table, or update it to match the crawl."""
 
     @abstractmethod
     def exists(self, crawl: Crawl) -> bool:
-        """Whether it can be read, though it may be behind the crawl."""
+        """Return whether the table can be read, even if it lags behind the crawl."""
 
 
-class PageIndex(Index):
-    """One that only grows as pages are stored, so it goes on from where it left off."""
+class IncrementalIndex(DerivedTable):
+    """An index that only grows as pages are stored, so a refresh adds just the new pages."""
 
+    # Its key in `index_state`.
     name: str
+    # What a progress bar says while it is built.
     label: str
-    step: int
-    tables: Sequence[str]
+    pages_per_commit: int
+    # The statements that create each of its tables, by the table's name.
+    tables: ClassVar[Mapping[str, Sequence[str]]]
 
     @abstractmethod
-    def prepare(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
-        """Do the slow part for the pages at these positions, and give back the part that writes."""
+    def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
+        """Return a function that adds the pages at positions `after + 1` to `up_to`.
+
+        Slow work belongs in this method, because the returned function holds the write lock.
+        """
 
     def exists(self, crawl: Crawl) -> bool:
-        return _state(crawl.db, self.name) is not None
+        return self._stored_position(crawl.db) is not None
 
-    def reach(self, crawl: Crawl) -> int:
-        """The position of the last page that it has."""
-        return int(_state(crawl.db, self.name) or 0)
+    def last_position(self, crawl: Crawl) -> int:
+        """Return the position of the last page in the index, or 0 if there is none."""
+        return self._stored_position(crawl.db) or 0
 
     def refresh(self, crawl: Crawl) -> None:
         db = crawl.db
         last = db.value("SELECT max(position) FROM pages") or 0
         first = None
-        while (state := _state(db, self.name)) is None or int(state) < last:
-            done = int(state or 0)
-            first = done if first is None else first
+        while (stored := self._stored_position(db)) is None or stored < last:
+            done = stored or 0
+            if first is None:
+                first = done
             on_progress.get()(self.label, done - first, last - first)
-            write = self.prepare(crawl, done, up_to := min(done + self.step, last))
+            up_to = min(done + self.pages_per_commit, last)
+            write = self.prepare_batch(crawl, done, up_to)
             db.prepare_for_writing()
             with db.transaction():
-                if _state(db, self.name) != state:
-                    continue  # Another process has just done the same.
-                for statement in self.tables if state is None else ():
-                    db.run(statement)
+                if self._stored_position(db) != stored:
+                    continue  # Another process has just added these pages.
+                if stored is None:
+                    self._create_tables(db)
                 write()
-                _set_state(db, self.name, up_to)
+                _set_state(db, self.name, str(up_to))
             if up_to < last and db.row("SELECT 1 FROM workers"):
-                time.sleep(0.11)  # A running crawl tries for the lock ten times a second.
+                time.sleep(_PAUSE_FOR_CRAWL)
         if first is not None:
             on_progress.get()(self.label, last - first, last - first)
 
+    def _stored_position(self, db: Database) -> int | None:
+        state = _state(db, self.name)
+        return None if state is None else int(state)
+
+    def _create_tables(self, db: Database) -> None:
+        for statements in self.tables.values():
+            for statement in statements:
+                db.run(statement)
+
 
 @dataclass(frozen=True)
-class Derived(Index):
-    """One that depends on the whole crawl, so it is worked out afresh after any change.
+class SnapshotTable(DerivedTable):
+    """A table that depends on the whole crawl, so it is rebuilt after any change."""
 
-    Its rows keep their order in the column `place`. `inputs` names whatever else they depend on.
-    """
-
-    table: str
+    name: str
+    # Such as `url text, pages int`. The column `place` is added, to keep the rows' order.
     columns: str
     rows: Callable[[Crawl], Iterable[Row]]
-    needs: Sequence[Index] = ()
+    # The derived tables that `rows` reads.
+    needs: Sequence[DerivedTable] = ()
+    # Anything else that the rows depend on. The table is rebuilt when this text changes.
     inputs: str = ""
+    # What a progress notice says while the table is built. By default it is made from `name`.
+    label: str = ""
 
     @property
-    def _shape(self) -> str:
+    def _schema_key(self) -> str:
         return f"{__version__} ({self.columns})"
 
+    @property
+    def _definition_key(self) -> str:
+        return f"{self._schema_key} [{self.inputs}]"
+
     def exists(self, crawl: Crawl) -> bool:
-        return (_state(crawl.db, self.table) or "").startswith(f"{self._shape} [{self.inputs}]")
+        return (_state(crawl.db, self.name) or "").startswith(self._definition_key)
 
     def refresh(self, crawl: Crawl) -> None:
         db = crawl.db
-        state = f"{self._shape} [{self.inputs}] {crawl.info().updated_at}"
-        if _state(db, self.table) == state:
+        state = f"{self._definition_key} {crawl.info().updated_at}"
+        if _state(db, self.name) == state:
             return
-        for index in self.needs:
-            index.refresh(crawl)
-        label = f"Working out {self.table.removeprefix('index_')}"
+        for table in self.needs:
+            table.refresh(crawl)
+        label = self.label or f"Working out {self.name.removeprefix('index_')}"
         on_progress.get()(label, 0, 1)
-        # Through a file, so that neither memory nor the crawl's lock is held while we think.
+        # The rows go through a file, so that computing them holds neither memory nor the lock.
         with tempfile.TemporaryFile() as spool:
             with db.snapshot():
                 numbered = ((place, *row) for place, row in enumerate(self.rows(crawl)))
-                while rows := list(islice(numbered, _AT_A_TIME)):
+                while rows := list(islice(numbered, _BATCH_SIZE)):
                     marshal.dump(marshal.dumps(rows), spool)
             spool.seek(0)
             db.prepare_for_writing()
             with db.transaction():
-                self._fill(db, _unspooled(spool))
-                _set_state(db, self.table, state)
+                self._replace_rows(db, _read_batches(spool))
+                _set_state(db, self.name, state)
         on_progress.get()(label, 1, 1)
 
-    def _fill(self, db: Database, batches: Iterable[Sequence[Row]]) -> None:
-        if (_state(db, self.table) or "").startswith(self._shape) and self.table in db.tables():
-            db.run(f"DELETE FROM {self.table}")  # DROP would wait for PostgreSQL's readers.
+    def _replace_rows(self, db: Database, batches: Iterable[Sequence[Row]]) -> None:
+        has_same_schema = (_state(db, self.name) or "").startswith(self._schema_key)
+        if has_same_schema and self.name in db.tables():
+            db.run(f"DELETE FROM {self.name}")  # DROP would wait for PostgreSQL's readers.
         else:
             columns = re.sub(r" int\b", " BIGINT", self.columns)
-            db.run(f"DROP TABLE IF EXISTS {self.table}")
-            db.run(f"CREATE TABLE {self.table} (place {{id}}, {columns})")
+            db.run(f"DROP TABLE IF EXISTS {self.name}")
+            db.run(f"CREATE TABLE {self.name} (place {{id}}, {columns})")
         for rows in batches:
             batch = Batch(f"place int, {self.columns}", rows)
-            db.run(f"INSERT INTO {self.table} SELECT * FROM batch", batch=batch)
+            db.run(f"INSERT INTO {self.name} SELECT * FROM batch", batch=batch)
 
 
-def _unspooled(spool: IO[bytes]) -> Iterator[Sequence[Row]]:
+def _read_batches(spool: IO[bytes]) -> Iterator[Sequence[Row]]:
     with suppress(EOFError):
         while True:
             yield marshal.loads(marshal.load(spool))

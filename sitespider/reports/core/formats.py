@@ -1,4 +1,4 @@
-"""A listing as text for other programs. Each format streams, and keeps crawled text inert."""
+"""Writes a listing as CSV, JSON Lines or Markdown. Each streams, and escapes crawled text."""
 
 import csv
 import json
@@ -8,29 +8,32 @@ from itertools import accumulate
 from typing import Any
 
 from sitespider.policy.tokens import redact
-from sitespider.reports.core.listing import Entry, Listing, Several
+from sitespider.reports.core.listing import Entry, Listing, ValueList
 from sitespider.text import inert_cell, printable
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 _PLAIN_URL = re.compile(r"https?://[^\s<>|`]+")
-# JSON allows these as they are, but a terminal may act on them.
+# Control characters that JSON allows unescaped, but that a terminal may act on.
 _UNSAFE_IN_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 # Excel holds 32,767 characters in a cell, and spills the rest over the rows below.
-_SPREADSHEET_CELL = 32_000
+_MAX_CSV_CELL = 32_000
 
 
 def cell_text(value: Any) -> str:
+    """Return a cell as one line of printable text."""
     if isinstance(value, list):
-        more = value.more if isinstance(value, Several) else 0
+        omitted = value.omitted if isinstance(value, ValueList) else 0
         separator = "; " if any(" " in each for each in value) else " "
-        return printable(separator.join(value)) + (f" and {more:,} more" if more else "")
+        return printable(separator.join(value)) + (f" and {omitted:,} more" if omitted else "")
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "" if value is None else printable(str(value))
 
 
 class _Echo:
+    """A file for `csv.writer` that returns each line instead of storing it."""
+
     def write(self, text: str) -> str:
         return text
 
@@ -43,31 +46,34 @@ def as_csv(listing: Listing) -> Iterator[str]:
 
 
 def _csv_cell(value: Any) -> object:
-    if type(value) is str and value.isprintable():  # Nearly all of them.
+    if type(value) is str and value.isprintable():  # A fast path for nearly every cell.
         return inert_cell(value)
-    if isinstance(value, list) and sum(map(len, value)) + 2 * len(value) > _SPREADSHEET_CELL:
-        fitting = sum(end < _SPREADSHEET_CELL for end in accumulate(len(v) + 2 for v in value))
-        value = Several(value[:fitting], getattr(value, "total", len(value)))
+    if isinstance(value, list) and sum(map(len, value)) + 2 * len(value) > _MAX_CSV_CELL:
+        fitting = sum(end < _MAX_CSV_CELL for end in accumulate(len(v) + 2 for v in value))
+        value = ValueList(value[:fitting], getattr(value, "total", len(value)))
     return inert_cell(cell_text(value)) if isinstance(value, str | list) else value
 
 
 def as_jsonl(listing: Listing) -> Iterator[str]:
     for entry in listing.entries:
         cells = {name: entry[name] for name in listing.columns}
-        if Several in map(type, cells.values()):
-            streams = {k: v.whole() for k, v in cells.items() if type(v) is Several and v.more}
+        if ValueList in map(type, cells.values()):
+            streams = {
+                k: v.all_values() for k, v in cells.items() if type(v) is ValueList and v.omitted
+            }
             yield from json_line(cells | streams)
         else:
             yield as_json(cells) + "\n"
 
 
 def json_line(cells: Entry) -> Iterator[str]:
-    """One object, in pieces. A value that is an iterator is streamed as an array."""
+    """Yield one JSON object in pieces. A value that is an iterator is streamed as an array."""
     for place, (name, value) in enumerate(cells.items()):
         yield f"{', ' if place else '{'}{as_json(name)}: "
         if isinstance(value, Iterator):
             yield "["
-            yield from (", " * (number > 0) + as_json(each) for number, each in enumerate(value))
+            for number, each in enumerate(value):
+                yield f", {as_json(each)}" if number else as_json(each)
             yield "]"
         else:
             yield as_json(value)
@@ -75,18 +81,23 @@ def json_line(cells: Entry) -> Iterator[str]:
 
 
 def as_json(value: object) -> str:
+    """Return a value as JSON that is safe to print on a terminal."""
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode(value))
 
 
 def as_markdown(listing: Listing) -> Iterator[str]:
-    yield f"| {' | '.join(listing.shown)} |\n|{' --- |' * len(listing.shown)}\n"
+    yield f"| {' | '.join(listing.shown_columns)} |\n|{' --- |' * len(listing.shown_columns)}\n"
     for entry in listing.entries:
-        yield f"| {' | '.join(_markdown_cell(entry[name]) for name in listing.shown)} |\n"
+        yield f"| {' | '.join(_markdown_cell(entry[name]) for name in listing.shown_columns)} |\n"
 
 
 def _markdown_cell(value: Any) -> str:
     if isinstance(value, list):
-        more = [f"and {value.more:,} more"] if isinstance(value, Several) and value.more else []
+        more = (
+            [f"and {value.omitted:,} more"]
+            if isinstance(value, ValueList) and value.omitted
+            else []
+        )
         return "<br>".join([*map(_markdown_cell, value), *more])
     text = redact(cell_text(value))  # Markdown is for tickets and job summaries.
     # As code, a URL needs no escapes, and a dubious one cannot be clicked by mistake.

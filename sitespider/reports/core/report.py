@@ -1,153 +1,184 @@
-"""A named question, as one query that can be filtered, sorted and paged."""
+"""`Report`, which declares a report and runs its query, and `View`, which selects its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from sitespider.errors import UsageError, suggest
-from sitespider.reports.core.derived_tables import Derived, Index
+from sitespider.reports.core.derived_tables import DerivedTable, SnapshotTable
 from sitespider.reports.core.listing import Entry, Listing
-from sitespider.reports.core.sql import NO_LIMIT, like, spellings_of
+from sitespider.reports.core.sql import NO_LIMIT, like_pattern, text_variants
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 
-_FLAGS = ("internal",)
+# SQLite has no boolean type, so these columns are converted.
+_BOOLEAN_COLUMNS = ("internal",)
 
 
 @dataclass(frozen=True)
 class View:
-    """Which rows are wanted. `sort` is a column, after a `-` for the largest first."""
+    """The rows that a caller wants from a report: a filter, a sort order and a range."""
 
     containing: str = ""
+    # A column's name, with a leading `-` for descending order.
     sort: str = ""
     offset: int = 0
     limit: int | None = None
-    # How many values a cell that lists them should hold. None means all.
-    in_a_cell: int | None = None
+    # The most values to put in a cell that holds a list. None means all.
+    max_cell_values: int | None = None
 
 
-@dataclass(frozen=True)
+class Chunk(NamedTuple):
+    """A part of a report's rows: those that meet an SQL condition, less the first `skip`."""
+
+    condition: str
+    skip: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
-    """`columns` maps each name to its SQL, or to None if `complete` works it out for each entry.
+    """The declaration of a report: one SQL query that can be filtered, sorted and paged."""
 
-    A name that begins with `_` is only for `complete`. `source` ends in a WHERE clause.
-    `filtered` has the columns that a filter looks in, or whole tests that use `contains`.
-    """
-
+    # What the command line and the API call it.
     name: str
+    # One line for `--help` and the dashboard.
     about: str
-    columns: Mapping[str, str | None]
-    source: str
-    order: Sequence[str]
-    filtered: Sequence[str]
+    # What to say if there are no rows.
     if_empty: str
-    brief: Sequence[str] | None = None
-    needs: Sequence[Index] = ()
-    complete: Callable[[Crawl, Entry, View], None] | None = None
-    # A quicker way to count all of its rows.
+
+    # Each column's SQL, or None if `fill_entry` sets it. Names that begin with `_` are not shown.
+    columns: Mapping[str, str | None]
+    # The columns that a table for people shows. None means all.
+    main_columns: Sequence[str] | None = None
+    # What follows FROM. It must end in a WHERE clause, so that conditions can be added.
+    source: str
+    # SQL expressions, with a leading `-` for descending order.
+    order: Sequence[str]
+    # What `--filter` searches: column names, or SQL conditions that use the macro `contains` once.
+    filter_columns: Sequence[str]
+    # The derived tables that the query or `fill_entry` reads.
+    needs: Sequence[DerivedTable] = ()
+    # Sets the columns that have no SQL. It runs only for the rows that are shown.
+    fill_entry: Callable[[Crawl, Entry, View], None] | None = None
+    # A faster query for the number of rows, when there is no filter.
     count_sql: str | None = None
-    # To spare sorting and skipping millions of rows. Given an offset or a filter's text: a test to
-    # add to `source` for each stretch of them that is worth reading, and how many to skip in it.
-    stretches: Callable[[Crawl, int, str], Iterator[tuple[str, int]]] | None = None
+    # For millions of rows, where OFFSET and filters are slow. Given an offset and a filter's text,
+    # it yields the chunks that are worth reading, in order.
+    chunks: Callable[[Crawl, int, str], Iterator[Chunk]] | None = None
 
     @classmethod
-    def of(cls, derived: Derived, name: str, about: str, **more: object) -> "Report":
-        """One that shows a derived table as it stands."""
-        typed = dict(column.split() for column in derived.columns.split(","))
-        fields = {
-            "columns": {column: f'"{column}"' for column in typed},
-            "source": f"{derived.table} WHERE true",
+    def from_table(cls, table: SnapshotTable, **fields: Any) -> "Report":
+        """Declare a report that lists a derived table's rows. `fields` override the defaults."""
+        types = dict(column.split() for column in table.columns.split(","))
+        defaults: dict[str, Any] = {
+            "columns": {column: f'"{column}"' for column in types},
+            "source": f"{table.name} WHERE true",
             "order": ("place",),
-            "filtered": [column for column, kind in typed.items() if kind == "text"],
-            "needs": (derived,),
+            "filter_columns": [column for column, kind in types.items() if kind == "text"],
+            "needs": (table,),
         }
-        return cls(name, about, **fields | more)  # type: ignore[arg-type]
+        return cls(**defaults | fields)
 
     @property
-    def names(self) -> list[str]:
+    def column_names(self) -> list[str]:
         return [name for name in self.columns if not name.startswith("_")]
 
     @property
     def sortable(self) -> list[str]:
-        return [name for name in self.names if self.columns[name]]
+        return [name for name in self.column_names if self.columns[name]]
 
     @property
-    def is_vast(self) -> bool:
-        """Whether it has so many rows that a filter or a sort takes seconds."""
-        return self.stretches is not None
+    def is_chunked(self) -> bool:
+        """Whether there are so many rows that sorting them, or counting matches, takes seconds."""
+        return self.chunks is not None
 
     def prepare(self, crawl: Crawl) -> None:
-        for index in self.needs:
-            index.refresh(crawl)
+        """Build or update the derived tables that the report needs."""
+        for table in self.needs:
+            table.refresh(crawl)
 
     def is_prepared(self, crawl: Crawl) -> bool:
-        """Whether it can be read at once, though without `prepare` it may be behind the crawl."""
-        return all(index.exists(crawl) for index in self.needs)
+        """Return whether the report can be read now, even if its tables lag behind the crawl."""
+        return all(table.exists(crawl) for table in self.needs)
 
     def listing(self, crawl: Crawl, view: View, total: int | None = None) -> Listing:
-        """Call `prepare` first. Given the `total`, a late page is read from the end."""
-        if view.sort and view.sort.removeprefix("-") not in self.sortable:
-            wrong = view.sort.removeprefix("-")
-            raise UsageError(f"Cannot sort by '{wrong}': {suggest(wrong, self.sortable)}")
+        """Return the rows that `view` selects. Call `prepare` first.
+
+        If the `total` number of rows is given, a page in the second half is read from the end.
+        """
+        sort_column = view.sort.removeprefix("-")
+        if view.sort and sort_column not in self.sortable:
+            advice = suggest(sort_column, self.sortable)
+            raise UsageError(f"Cannot sort by '{sort_column}': {advice}")
         if_empty = f"No row contains '{view.containing}'." if view.containing else self.if_empty
-        return Listing(self.names, self._entries(crawl, view, total), self.brief, if_empty)
+        entries = self._entries(crawl, view, total)
+        return Listing(self.column_names, entries, self.main_columns, if_empty)
 
     def count(self, crawl: Crawl, containing: str = "") -> int:
-        source, parameters = self._source(containing)
-        sql = self.count_sql if self.count_sql and not containing else None
-        return int(crawl.db.value(sql or f"SELECT count(*) FROM {source}", *parameters) or 0)
+        """Count the rows that match a filter, or all rows. Call `prepare` first."""
+        if self.count_sql and not containing:
+            return int(crawl.db.value(self.count_sql) or 0)
+        source, parameters = self._filtered_source(containing)
+        return int(crawl.db.value(f"SELECT count(*) FROM {source}", *parameters))
 
     def _entries(self, crawl: Crawl, view: View, total: int | None) -> Iterator[Entry]:
         selected = {name: sql for name, sql in self.columns.items() if sql}
-        flags = [name for name in _FLAGS if name in selected]
+        booleans = [name for name in _BOOLEAN_COLUMNS if name in selected]
         for row in self._rows(crawl, ", ".join(selected.values()), view, total):
             entry = dict(zip(selected, row, strict=True))
-            for name in flags:
+            for name in booleans:
                 entry[name] = bool(entry[name])
-            if self.complete:
-                self.complete(crawl, entry, view)
+            if self.fill_entry:
+                self.fill_entry(crawl, entry, view)
             yield entry
 
     def _rows(self, crawl: Crawl, columns: str, view: View, total: int | None) -> Iterable[Row]:
-        source, parameters = self._source(view.containing)
+        source, parameters = self._filtered_source(view.containing)
 
-        def read(test: str, offset: int, limit: int, backwards: bool = False) -> Iterator[Row]:
+        def read(
+            offset: int, limit: int, condition: str = "true", *, backwards: bool = False
+        ) -> Iterator[Row]:
             return crawl.db.rows(
-                f"SELECT {columns} FROM {source} AND {test}"
-                f" ORDER BY {self._order(view.sort, backwards)} LIMIT {limit} OFFSET {offset}",
+                f"SELECT {columns} FROM {source} AND {condition}"
+                f" ORDER BY {self._order_by(view.sort, backwards)} LIMIT {limit} OFFSET {offset}",
                 *parameters,
             )
 
         offset = min(view.offset, NO_LIMIT)
         limit = NO_LIMIT if view.limit is None else min(view.limit, NO_LIMIT)
-        if self.stretches and not view.sort:
-            # Where a filter's nth row is, only reading can tell.
-            sought, skipped = (0, offset) if view.containing else (offset, 0)
-            stretches = self.stretches(crawl, sought, view.containing)
-            parts = (read(test, skip, NO_LIMIT) for test, skip in stretches)
-            return islice(chain.from_iterable(parts), skipped, min(skipped + limit, NO_LIMIT))
-        if view.limit and total and total // 2 < offset:
-            rest = max(0, total - offset)
-            return list(read("true", max(0, rest - limit), min(limit, rest), backwards=True))[::-1]
-        return read("true", offset, limit)
+        if self.chunks and not view.sort:
+            # With a filter, the only way to find the nth match is to read the ones before it.
+            seek_to, skip = (0, offset) if view.containing else (offset, 0)
+            chunks = self.chunks(crawl, seek_to, view.containing)
+            rows = chain.from_iterable(read(c.skip, NO_LIMIT, c.condition) for c in chunks)
+            return islice(rows, skip, min(skip + limit, NO_LIMIT))
+        if view.limit and total and offset > total // 2:
+            remaining = max(0, total - offset)
+            rows_backwards = read(max(0, remaining - limit), min(limit, remaining), backwards=True)
+            return reversed(list(rows_backwards))
+        return read(offset, limit)
 
-    def _source(self, containing: str) -> tuple[str, list[str]]:
+    def _filtered_source(self, containing: str) -> tuple[str, list[str]]:
+        """Return `source` with the filter's conditions added, and their parameters."""
         if not containing:
             return self.source, []
-        tests = " OR ".join(
+        any_column = " OR ".join(
             f"{{contains:CAST({self.columns[each]} AS TEXT)}}" if each in self.columns else each
-            for each in self.filtered
+            for each in self.filter_columns
         )
-        patterns = [like(each) for each in spellings_of(containing)]
-        parameters = [pattern for pattern in patterns for _ in self.filtered]
-        return f"{self.source} AND ({' OR '.join([tests] * len(patterns))})", parameters
+        patterns = [like_pattern(variant) for variant in text_variants(containing)]
+        any_variant = " OR ".join(any_column for _ in patterns)
+        parameters = [pattern for pattern in patterns for _ in self.filter_columns]
+        return f"{self.source} AND ({any_variant})", parameters
 
-    def _order(self, sort: str, backwards: bool) -> str:
-        terms = [
-            (each.removeprefix("-"), each.startswith("-") != backwards, "") for each in self.order
-        ]
+    def _order_by(self, sort: str, backwards: bool) -> str:
+        def direction(term: str) -> str:
+            is_descending = term.startswith("-")
+            return "ASC" if is_descending == backwards else "DESC"
+
+        terms = [f"{term.removeprefix('-')} {direction(term)}" for term in self.order]
         if sort:
-            nulls = " NULLS FIRST" if backwards else " NULLS LAST"
-            column = self.columns[sort.removeprefix("-")] or ""
-            terms.insert(0, (column, sort.startswith("-") != backwards, nulls))
-        return ", ".join(f"{sql}{' DESC' * descending}{nulls}" for sql, descending, nulls in terms)
+            nulls = "NULLS FIRST" if backwards else "NULLS LAST"
+            terms.insert(0, f"{self.columns[sort.removeprefix('-')]} {direction(sort)} {nulls}")
+        return ", ".join(terms)

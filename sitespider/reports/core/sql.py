@@ -6,23 +6,27 @@ from urllib.parse import quote
 NO_LIMIT = 2**62
 
 
-def spellings_of(text: str) -> list[str]:
-    """As text and as a URL has it. Databases ignore only the case of ASCII, so in each case."""
+def text_variants(text: str) -> list[str]:
+    """Return the forms in which to search for a text: as typed, and percent-encoded.
+
+    Databases ignore case only for ASCII, so other text is also returned in each case.
+    """
     cases = (text,) if text.isascii() else (text, text.lower(), text.upper(), text.title())
-    return list(dict.fromkeys([*cases, *map(escaped, cases)]))
+    return list(dict.fromkeys([*cases, *map(percent_encode, cases)]))
 
 
-def escaped(text: str) -> str:
+def percent_encode(text: str) -> str:
+    """Encode spaces and non-ASCII characters as a URL does, and leave punctuation alone."""
     return quote(text, "".join(map(chr, range(0x21, 0x7F))))
 
 
-def like(text: str) -> str:
-    """The parameter for the phrase `contains`."""
+def like_pattern(text: str) -> str:
+    """Return the parameter for the SQL macro `contains`."""
     for special in "\\%_":
         text = text.replace(special, f"\\{special}")
     return f"%{text.replace(chr(0), '')}%"
 
 
 def id_list(ids: Iterable[int]) -> str:
-    """For SQL's `IN`, which may not be empty. No row has the id 0."""
+    """Format ids for SQL's `IN`. That list may not be empty, so no ids give the unused id 0."""
     return ",".join(map(str, ids)) or "0"

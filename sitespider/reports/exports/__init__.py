@@ -1,1 +1,1 @@
-"""A crawl in the formats that other people and programs take."""
+"""Exports of a whole crawl: an HTML report, a sitemap and a WARC file."""

@@ -146,9 +146,11 @@ def _section(crawl: Crawl, topic: _Topic) -> _Section:
     report = REPORTS[topic.report]
     report.prepare(crawl)
     with crawl.db.snapshot():
-        listing = report.listing(crawl, View(limit=_MOST_ROWS, in_a_cell=_IN_A_CELL))
+        listing = report.listing(crawl, View(limit=_MOST_ROWS, max_cell_values=_IN_A_CELL))
         entries, total = list(listing.entries), report.count(crawl)
-    columns = [n for n in topic.columns or listing.shown if any(cell_text(e[n]) for e in entries)]
+    columns = [
+        n for n in topic.columns or listing.shown_columns if any(cell_text(e[n]) for e in entries)
+    ]
     if topic.report == "suspicious" and all(entry["level"] != "high" for entry in entries):
         topic = topic._replace(weight="warning")
     return _Section(topic, total, columns, entries)

@@ -1,4 +1,4 @@
-"""A WARC file of the stored bodies, and of the redirects that lead to them."""
+"""Exports a WARC file of the stored bodies and the redirects."""
 
 import io
 from collections.abc import Iterator
@@ -16,13 +16,13 @@ from sitespider.policy.tokens import redact
 from sitespider.reports.queries.urls import REDIRECT_TO
 from sitespider.store.crawl import Crawl
 
-# A body is stored unpacked and unchunked, so these no longer describe it.
-_FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding"})
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+# A body is stored unpacked and unchunked, so these headers no longer describe it.
+_FRAMING_HEADERS = frozenset({"content-length", "content-encoding", "transfer-encoding"})
+_REASON_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
-    """Returns the number of responses."""
+    """Write the crawl to `file`, and return the number of response records."""
     writer = WARCWriter(file, gzip=gzip, warc_version="1.1")
     info = crawl.info()
     about = {"software": f"sitespider/{__version__}", "description": redact(info.start_url)}
@@ -33,31 +33,35 @@ def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
         " WHERE b.row_id IS NOT NULL OR r.redirect_to IS NOT NULL ORDER BY r.id"
     )
     count = 0
-    for url, status, reason, fetched_at, redirect_to, headers, packed in rows:
-        body = zstd.decompress(packed) if packed else b""
-        # What an anonymous crawl was given, anybody would be.
+    for url, status, reason, fetched_at, redirect_to, headers, compressed in rows:
+        body = zstd.decompress(compressed) if compressed else b""
+        # Only a logged-in crawl can have seen tokens that are private.
         if info.has_session:
             url, redirect_to, headers = (redact(each or "") for each in (url, redirect_to, headers))
             if declared_type(header_in(headers, "Content-Type")) in HTML_TYPES:
                 body = redact(body.decode("latin-1")).encode("latin-1")
-        fields = list(_fields(headers)) if packed else [("Location", redirect_to)]
+        fields = list(_header_fields(headers)) if compressed else [("Location", redirect_to)]
         head = StatusAndHeaders(
-            f"{status} {_PHRASES.get(status, 'Unknown')}",
+            f"{status} {_REASON_PHRASES.get(status, 'Unknown')}",
             [*fields, ("Content-Length", str(len(body)))],
             protocol="HTTP/1.1",
         )
-        marks = {"WARC-Truncated": "unspecified"} if reason == "truncated" else {}
+        truncation = {"WARC-Truncated": "unspecified"} if reason == "truncated" else {}
         response = writer.create_warc_record(
-            url, "response", io.BytesIO(body), len(body),
-            warc_headers_dict={"WARC-Date": fetched_at} | marks, http_headers=head,
-        )  # fmt: skip
+            url,
+            "response",
+            io.BytesIO(body),
+            len(body),
+            warc_headers_dict={"WARC-Date": fetched_at} | truncation,
+            http_headers=head,
+        )
         writer.write_record(response)
         count += 1
     return count
 
 
-def _fields(headers: str) -> Iterator[tuple[str, str]]:
+def _header_fields(headers: str) -> Iterator[tuple[str, str]]:
     for line in filter(None, headers.split("\r\n")):
         name, _, value = line.partition(": ")
-        if name.isascii() and name.lower() not in _FRAMING:  # warcio escapes only values.
+        if name.isascii() and name.lower() not in _FRAMING_HEADERS:  # warcio escapes only values.
             yield name, value

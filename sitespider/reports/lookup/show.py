@@ -1,4 +1,4 @@
-"""One URL: its row, its body, and its links in and out."""
+"""Looks up one URL: its row, its body, and its inbound and outbound links."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,23 +8,32 @@ from sitespider.errors import UsageError
 from sitespider.items import ROW_FIELDS
 from sitespider.policy import urls
 from sitespider.reports.core.listing import Entry
-from sitespider.reports.core.sql import like
-from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, INBOUND, PAGES
+from sitespider.reports.core.sql import like_pattern
+from sitespider.reports.queries.inbound_links import (
+    INBOUND,
+    INBOUND_PAGES,
+    JOIN_SOURCE_PAGES,
+    PAGE_HAS_LINK,
+)
 from sitespider.reports.queries.outbound_links import LINKS_ON_A_PAGE
-from sitespider.reports.queries.urls import own
+from sitespider.reports.queries.urls import url_columns
 from sitespider.store.crawl import Crawl
 
 LINK_COLUMNS = ("direction", "url", "status", "result", "fragment", "kind", "text", "rel")
-_FIELDS = own(*ROW_FIELDS, "description", "canonical") | {"detail": "r.note"}
+_LINK_FIELDS = "NULLIF(l.fragment, ''), l.kind, l.text, NULLIF(l.rel, '')"
+_FIELDS = url_columns(*ROW_FIELDS, "description", "canonical") | {"detail": "r.note"}
 
 
 @dataclass(frozen=True)
-class Shown:
+class UrlDetails:
+    """One URL of a crawl. `fields` has the columns of its row."""
+
     crawl: Crawl
     id: int
     fields: Entry
 
     def body(self) -> tuple[str, bytes]:
+        """Return the stored headers and body, or raise a `UsageError` that says why not."""
         if stored := self.crawl.body(self.id):
             return stored
         url, result = self.fields["url"], self.fields["result"]
@@ -36,10 +45,14 @@ class Shown:
         raise UsageError(f"The body of {url} was not stored: crawl with bodies=all to keep it.")
 
     def count_pages_in(self) -> int:
+        """Count the other pages that link to the URL."""
         INBOUND.refresh(self.crawl)
-        return int(self.crawl.db.value(f"SELECT {PAGES} FROM url_rows r WHERE id = ?", self.id))
+        return int(
+            self.crawl.db.value(f"SELECT {INBOUND_PAGES} FROM url_rows r WHERE id = ?", self.id)
+        )
 
     def links_in(self) -> Iterator[Entry]:
+        """Yield the redirects to the URL, and then the links to it from other pages."""
         INBOUND.refresh(self.crawl)
         yield from self._links(
             "in",
@@ -48,14 +61,15 @@ class Shown:
         )
         yield from self._links(
             "in",
-            f"SELECT s.url, s.status, s.result, {_LINK} FROM link_rows l {HOLDERS}"
-            f" WHERE l.target = ? AND {HOLDING} AND s.id != l.target",
+            f"SELECT s.url, s.status, s.result, {_LINK_FIELDS}"
+            f" FROM link_rows l {JOIN_SOURCE_PAGES}"
+            f" WHERE l.target = ? AND {PAGE_HAS_LINK} AND s.id != l.target",
         )
 
     def links_out(self) -> Iterator[Entry]:
         return self._links(
             "out",
-            f"SELECT t.url, t.status, t.result, {_LINK} FROM {LINKS_ON_A_PAGE}",
+            f"SELECT t.url, t.status, t.result, {_LINK_FIELDS} FROM {LINKS_ON_A_PAGE}",
         )
 
     def _links(self, direction: str, sql: str) -> Iterator[Entry]:
@@ -63,55 +77,66 @@ class Shown:
             yield dict(zip(LINK_COLUMNS, (direction, *row), strict=True))
 
 
-_LINK = "NULLIF(l.fragment, ''), l.kind, l.text, NULLIF(l.rel, '')"
+def look_up_url(crawl: Crawl, text: str) -> UrlDetails:
+    """Find a URL, which may lack its scheme or be a path on the site.
 
-
-def show(crawl: Crawl, typed: str) -> Shown:
-    """`typed` may leave out the scheme, or be a path on the site."""
+    If it is not in the crawl, raise a `UsageError` that suggests a similar one.
+    """
     info = crawl.info()
-    meant = _meanings(typed.replace("\0", ""), info.site_url or info.start_url)
+    candidates = _candidate_urls(text.replace("\0", ""), info.site_url or info.start_url)
     columns = ", ".join(map(str, _FIELDS.values()))
-    for url in meant:
+    for url in candidates:
         if row := crawl.db.row(f"SELECT r.id, {columns} FROM url_rows r WHERE r.url = ?", url):
             fields = dict(zip(_FIELDS, row[1:], strict=True))
-            return Shown(crawl, row[0], fields | {"internal": bool(fields["internal"])})
-    nearest = _nearest(crawl, meant[1] if len(meant) > 1 else meant[0])
+            return UrlDetails(crawl, row[0], fields | {"internal": bool(fields["internal"])})
+    nearest = _nearest_url(crawl, candidates[1] if len(candidates) > 1 else candidates[0])
     advice = (
         f"did you mean {nearest}?" if nearest else "'sitespider report urls' lists those that are."
     )
-    raise UsageError(f"'{typed}' is not in the crawl: {advice}")
+    raise UsageError(f"'{text}' is not in the crawl: {advice}")
 
 
-def _meanings(typed: str, site: str) -> list[str]:
-    """As written, and then each URL that it may stand for, the likeliest first."""
-    typed = typed.strip()
-    whole = [] if typed.startswith("/") else [typed, *(f"{s}://{typed}" for s in ("https", "http"))]
-    host = urls.origin_of(site).partition("//")[2]
-    if "://" not in typed:
-        whole.insert(0, f"{site.partition(':')[0]}://{typed}")
-        on_site = (urls.origin_of(site) if typed.startswith("/") else urls.folder_of(site)) + typed
-        whole.insert(len(whole) if typed.startswith(host) else 0, on_site)
-    found = list(filter(None, map(urls.absolute, whole[:1] if "://" in typed else whole)))
-    return [typed, *found, *map(urls.without_tracking, found)]
+def _candidate_urls(text: str, site: str) -> list[str]:
+    """Return the text as written, and then each URL that it may stand for, the likeliest first."""
+    text = text.strip()
+    if "://" in text:
+        guesses = [text]
+    else:
+        guesses = [f"{site.partition(':')[0]}://{text}"]
+        if text.startswith("/"):
+            as_path = urls.origin_of(site) + text
+        else:
+            as_path = urls.folder_of(site) + text
+            guesses += [text, f"https://{text}", f"http://{text}"]
+        site_host = urls.origin_of(site).partition("//")[2]
+        guesses = [*guesses, as_path] if text.startswith(site_host) else [as_path, *guesses]
+    valid = list(filter(None, map(urls.absolute, guesses)))
+    return [text, *valid, *map(urls.without_tracking, valid)]
 
 
-def _nearest(crawl: Crawl, url: str) -> str | None:
-    """Among its neighbours in the index, and URLs that end alike."""
-    ending = url.rstrip("/").rpartition("/")[2]
+def _nearest_url(crawl: Crawl, url: str) -> str | None:
+    """Return the most similar URL, of those that sort next to `url` or have its last segment."""
+    last_segment = url.rstrip("/").rpartition("/")[2]
     candidates = [
         each
-        for test, parameter in (
+        for condition, parameter in (
             ("url >= ? ORDER BY url", url),
             ("url < ? ORDER BY url DESC", url),
-            ("{contains:url}", like(ending)),
+            ("{contains:url}", like_pattern(last_segment)),
         )
-        for (each,) in crawl.db.rows(f"SELECT url FROM url_rows WHERE {test} LIMIT 100", parameter)
+        for (each,) in crawl.db.rows(
+            f"SELECT url FROM url_rows WHERE {condition} LIMIT 100", parameter
+        )
     ]
-    # The start that all of a site's URLs share would make any two look alike.
+    # The origin is left out, because it would make any two URLs of the site look alike.
     origin = "/".join(url.split("/")[:3])
-    by_rest = {each.removeprefix(origin)[:300].lower(): each for each in candidates}
-    best = get_close_matches(url.removeprefix(origin)[:300].lower(), by_rest, n=1, cutoff=0.6)
+    by_path = {each.removeprefix(origin)[:300].lower(): each for each in candidates}
+    best = get_close_matches(url.removeprefix(origin)[:300].lower(), by_path, n=1, cutoff=0.6)
     if best:
-        return str(by_rest[best[0]])
-    same_name = [each for each in candidates if ending and each.rstrip("/").endswith(f"/{ending}")]
+        return str(by_path[best[0]])
+    same_name = [
+        each
+        for each in candidates
+        if last_segment and each.rstrip("/").endswith(f"/{last_segment}")
+    ]
     return min(same_name, key=len, default=None)

@@ -1,4 +1,4 @@
-"""Where in a page's source the links to one URL are."""
+"""A page's source, with the links to one URL marked."""
 
 import html
 import re
@@ -6,21 +6,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sitespider.policy.urls import InvalidUrlError, resolve
-from sitespider.reports.lookup.show import Shown
+from sitespider.reports.lookup.show import UrlDetails
 from sitespider.reports.queries.redirects import redirects_to
 from sitespider.reports.queries.stored_pages import lines_of_links, source_text
 from sitespider.store.policy import load_policy
 
+# An attribute's value, or the argument of `url()`.
 _VALUE = re.compile(r"""[=(]\s*(?:"([^"]+)"|'([^']+)'|([^\s"'<>()]+))""")
 
 
-class Source:
-    """A stored body as lines. `marked` has the numbers of those that link to `target`.
+class SourceView:
+    """A stored body as `lines`. `marked` has the numbers of the lines that link to `target`.
 
-    A link that redirects to it counts too. With a `fragment`, only links that have it count.
+    A link that redirects to `target` counts too. If `fragment` is given, only links with that
+    fragment count.
     """
 
-    def __init__(self, page: Shown, target: Shown | None = None, fragment: str = "") -> None:
+    def __init__(
+        self, page: UrlDetails, target: UrlDetails | None = None, fragment: str = ""
+    ) -> None:
         crawl, self._url = page.crawl, page.fields["url"]
         self.lines = source_text(self._url, *page.body()).removesuffix("\n").split("\n")
         self._policy = load_policy(crawl, crawl.info())
@@ -34,7 +38,7 @@ class Source:
             self.marked = sorted({number for numbers in wanted for number in numbers if number})
 
     def spans(self, line: str) -> Iterator[tuple[int, int]]:
-        """Where a line spells such a link, since one line can be a whole page."""
+        """Yield the start and end of each such link's href, since a line can be a whole page."""
         for found in _VALUE.finditer(line):
             assert found.lastindex
             href = html.unescape(found[found.lastindex])

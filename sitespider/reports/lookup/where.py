@@ -1,4 +1,4 @@
-"""Which pages carry a link, or a piece of source."""
+"""Finds the pages that have a given link, or a given piece of source."""
 
 import re
 from collections.abc import Iterator
@@ -7,86 +7,92 @@ from sitespider.errors import UsageError
 from sitespider.items import Link
 from sitespider.policy.urls import absolute, origin_of, without_tracking
 from sitespider.reports.core.listing import Entry, Listing
-from sitespider.reports.core.sql import escaped, id_list, like, spellings_of
-from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, INBOUND
+from sitespider.reports.core.sql import id_list, like_pattern, percent_encode, text_variants
+from sitespider.reports.queries.inbound_links import INBOUND, JOIN_SOURCE_PAGES, PAGE_HAS_LINK
 from sitespider.reports.queries.outbound_links import links_on
 from sitespider.reports.queries.redirects import redirects_to
-from sitespider.reports.queries.stored_pages import by_line, require_bodies, source_text
+from sitespider.reports.queries.stored_pages import locate_links, require_bodies, source_text
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 from sitespider.store.policy import load_policy
 
-_AROUND = 60
+_CONTEXT_LENGTH = 60
 
 
 def where_linked(crawl: Crawl, text: str) -> Listing:
-    """Links to a URL that contains `text`, or that redirects to one."""
+    """List the links to each URL that contains `text`, or that redirects to such a URL."""
     INBOUND.refresh(crawl)
     return Listing(
         ("page", "line", "url", "fragment", "kind", "text", "leads_to"),
-        _links(crawl, _needed(text).strip()),
-        brief=("page", "line", "url", "text", "leads_to"),
+        _links(crawl, _require_text(text).strip()),
+        main_columns=("page", "line", "url", "text", "leads_to"),
         if_empty=f"No page links to a URL that contains '{text}'. Try --source.",
     )
 
 
 def where_in_source(crawl: Crawl, text: str) -> Listing:
+    """List the lines of stored source that contain `text`. This reads every body."""
     require_bodies(crawl)
-    entries = _source_lines(crawl, _needed(text))
+    entries = _source_lines(crawl, _require_text(text))
     if_empty = f"No page's source contains '{text}'."
     return Listing(("page", "line", "source"), entries, if_empty=if_empty)
 
 
-def _needed(text: str) -> str:
+def _require_text(text: str) -> str:
     if not text.strip():
         raise UsageError("There is nothing to look for: give a part of the link, such as casino.")
     return text
 
 
-def _spellings(text: str) -> set[str]:
-    """As typed, and as a row would have it: escaped, untracked, or with its host in Punycode."""
-    spellings = set(spellings_of(text))
+def _url_variants(text: str) -> set[str]:
+    """Return `text` as typed and as a row would have it: encoded, normalised or in Punycode."""
+    variants = set(text_variants(text))
     if url := absolute(text):
-        spellings |= {url, without_tracking(url)}
+        variants |= {url, without_tracking(url)}
     elif not text.isascii() and (url := absolute(f"http://{text}")):
-        spellings.add((url if "/" in text else origin_of(url)).removeprefix("http://"))
-    return {each.lower() for each in spellings}
+        variants.add((url if "/" in text else origin_of(url)).removeprefix("http://"))
+    return {each.lower() for each in variants}
 
 
 def _links(crawl: Crawl, text: str) -> Iterator[Entry]:
     text, _, fragment = text.partition("#")
-    spellings, fragment = _spellings(text), escaped(fragment).lower()
-    tests = " OR ".join(["{contains:t.url}"] * len(spellings))
-    patterns = list(map(like, spellings))
-    ends = crawl.db.rows(
+    variants, fragment = _url_variants(text), percent_encode(fragment).lower()
+    url_matches = " OR ".join(["{contains:t.url}"] * len(variants))
+    patterns = list(map(like_pattern, variants))
+    redirect_targets = crawl.db.rows(
         "SELECT DISTINCT t.id, t.url FROM url_rows r CROSS JOIN url_rows t"
-        f" WHERE r.redirect_to IS NOT NULL AND t.id = r.redirect_to AND ({tests})",
+        f" WHERE r.redirect_to IS NOT NULL AND t.id = r.redirect_to AND ({url_matches})",
         *patterns,
     )
-    leads_to = {source: url for end, url in ends for source in redirects_to(crawl, end)}
-    # With no ORDER BY or DISTINCT, so that the first pages come at once however many there are.
+    leads_to = {source: url for end, url in redirect_targets for source in redirects_to(crawl, end)}
+    # No ORDER BY or DISTINCT, so that the first pages come at once however many there are.
     pages = crawl.db.rows(
-        f"SELECT s.id, s.url FROM url_rows t CROSS JOIN link_rows l {HOLDERS}"
-        f" WHERE ({tests} OR t.id IN ({id_list(leads_to)})) AND l.target = t.id"
-        f" AND {{contains:l.fragment}} AND {HOLDING}",
-        *(*patterns, like(fragment)),
+        f"SELECT s.id, s.url FROM url_rows t CROSS JOIN link_rows l {JOIN_SOURCE_PAGES}"
+        f" WHERE ({url_matches} OR t.id IN ({id_list(leads_to)})) AND l.target = t.id"
+        f" AND {{contains:l.fragment}} AND {PAGE_HAS_LINK}",
+        *(*patterns, like_pattern(fragment)),
     )
     policy = load_policy(crawl, crawl.info())
-    for row_id, page in _once_each(pages):
+    for row_id, page in _distinct_by_id(pages):
         wanted: dict[Link, str | None] = {}
         for target, link in links_on(crawl, row_id):
-            is_match = any(each in link.url.lower() for each in spellings)
+            is_match = any(each in link.url.lower() for each in variants)
             if (is_match or target in leads_to) and fragment in link.fragment.lower():
                 wanted[link] = None if is_match else leads_to[target]
-        for line, link in by_line(crawl, policy, row_id, page, wanted):
+        for line, link in locate_links(crawl, policy, row_id, page, wanted):
             yield {
-                "page": page, "line": line, "url": link.url, "fragment": link.fragment or None,
-                "kind": link.kind, "text": link.text, "leads_to": wanted[link],
-            }  # fmt: skip
+                "page": page,
+                "line": line,
+                "url": link.url,
+                "fragment": link.fragment or None,
+                "kind": link.kind,
+                "text": link.text,
+                "leads_to": wanted[link],
+            }
 
 
-def _once_each(rows: Iterator[Row]) -> Iterator[Row]:
-    """By the id that each begins with. A set would take fifty times the memory."""
+def _distinct_by_id(rows: Iterator[Row]) -> Iterator[Row]:
+    """Yield the first row for each id. A set of ids would take fifty times the memory."""
     seen = bytearray()
     for row in rows:
         seen += bytes(max(0, row[0] + 1 - len(seen)))
@@ -97,10 +103,11 @@ def _once_each(rows: Iterator[Row]) -> Iterator[Row]:
 
 def _source_lines(crawl: Crawl, text: str) -> Iterator[Entry]:
     pattern = re.compile(re.escape(text), re.IGNORECASE)
-    # Decoding and parsing cost a hundred times what this look at the bytes does.
-    glimpse = text.lower().encode() if text.isascii() else b""
+    # Searching the bytes first is a hundred times cheaper than decoding every page.
+    # A NUL near the start means UTF-16, in which the bytes would not match.
+    needle = text.lower().encode() if text.isascii() else b""
     for _, url, headers, body in crawl.bodies():
-        if glimpse not in body.lower() and b"\0" not in body[:100]:
+        if needle not in body.lower() and b"\0" not in body[:100]:
             continue
         source = source_text(url, headers, body)
         line, counted_to, shown_to = 1, 0, 0
@@ -109,8 +116,8 @@ def _source_lines(crawl: Crawl, text: str) -> Iterator[Entry]:
             if start < shown_to:
                 continue
             line += source.count("\n", counted_to, start)
-            before = source[max(0, start - _AROUND) : start].rpartition("\n")[2]
-            after = source[found.end() : found.end() + _AROUND].partition("\n")[0]
+            before = source[max(0, start - _CONTEXT_LENGTH) : start].rpartition("\n")[2]
+            after = source[found.end() : found.end() + _CONTEXT_LENGTH].partition("\n")[0]
             counted_to, shown_to = start, found.end() + len(after)
             yield {
                 "page": url,

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from sitespider.items import Link
 from sitespider.store.crawl import Crawl
 
+# For `FROM pages p CROSS JOIN {JOIN_LINKS} WHERE {LINK_IS_ON_PAGE}`, which joins the page `p` to
+# each of its links `l`, and to that link's target `t`. `e.key` is the link's place on the page.
 JOIN_LINKS = "{ids_in:p.links} e CROSS JOIN link_rows l CROSS JOIN url_rows t"
 LINK_IS_ON_PAGE = "l.id = e.value AND t.id = l.target"
-# Given a page's row id, each link `l` that it has and that link's target `t`.
+# The same for one page, whose row id is the parameter.
 LINKS_ON_A_PAGE = (
     f"pages p CROSS JOIN {JOIN_LINKS} WHERE p.row_id = ? AND {LINK_IS_ON_PAGE} ORDER BY e.key"
 )
 
 
 def links_on(crawl: Crawl, row_id: int) -> Iterator[tuple[int, Link]]:
-    """Each with the id of its target."""
+    """Yield each link of a page, with the row id of its target."""
     sql = f"SELECT t.id, t.url, l.fragment, l.kind, l.text, l.rel FROM {LINKS_ON_A_PAGE}"
     return ((target, Link(*link)) for target, *link in crawl.db.rows(sql, row_id))

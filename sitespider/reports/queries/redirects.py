@@ -1,4 +1,4 @@
-"""Following redirects through their rows, forwards and back."""
+"""Follows redirect chains through the stored rows, forwards and backwards."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ from sitespider.store.crawl import Crawl
 
 
 class Hop(NamedTuple):
+    """One URL of a redirect chain. The fields are columns of `url_rows`."""
+
     id: int
     url: str
     status: int | None
@@ -17,18 +19,18 @@ class Hop(NamedTuple):
 
 
 def chain_from(crawl: Crawl, row_id: int) -> list[Hop]:
-    """The row and each that it leads to. A cycle is gone round once."""
+    """Return a row and each row that its redirects lead to. A loop is followed once."""
     chain: dict[int, Hop] = {}
-    following: int | None = row_id
-    while following is not None and following not in chain and len(chain) <= limits.REDIRECTS + 1:
-        row = crawl.db.row(f"SELECT {', '.join(Hop._fields)} FROM url_rows WHERE id = ?", following)
-        chain[following] = hop = Hop._make(row or ())
-        following = hop.redirect_to
+    next_id: int | None = row_id
+    while next_id is not None and next_id not in chain and len(chain) <= limits.REDIRECTS + 1:
+        row = crawl.db.row(f"SELECT {', '.join(Hop._fields)} FROM url_rows WHERE id = ?", next_id)
+        chain[next_id] = hop = Hop._make(row or ())
+        next_id = hop.redirect_to
     return list(chain.values())
 
 
 def redirects_to(crawl: Crawl, row_id: int) -> dict[int, str]:
-    """The URL, by id, of each row whose redirects arrive at this one."""
+    """Return the URL, by row id, of each row whose redirects lead to this row."""
     found: dict[int, str] = {}
     targets = [row_id]
     while targets:
@@ -40,16 +42,18 @@ def redirects_to(crawl: Crawl, row_id: int) -> dict[int, str]:
     return found
 
 
-def _in_a_chain(near: str, far: str, text: str) -> str:
+def _chain_contains(from_column: str, to_column: str, text: str) -> str:
     return f"""EXISTS (
         WITH RECURSIVE hop (id) AS (
-            SELECT r.id UNION SELECT x.{far} FROM hop CROSS JOIN url_rows x WHERE x.{near} = hop.id)
+            SELECT r.id
+            UNION SELECT x.{to_column} FROM hop CROSS JOIN url_rows x
+            WHERE x.{from_column} = hop.id)
         SELECT 1 FROM hop CROSS JOIN url_rows x WHERE x.id = hop.id AND {{contains:{text}}})"""
 
 
-# For a filter: tests of the row `r` with those that redirect to it, and with those it leads to.
-IN_A_HOP_BEFORE = _in_a_chain("redirect_to", "id", "x.url")
-IN_A_HOP_AFTER = _in_a_chain(
+# Filter conditions that search the URL row `r` and the hops before it, or after it.
+CONTAINED_IN_EARLIER_HOP = _chain_contains("redirect_to", "id", "x.url")
+CONTAINED_IN_LATER_HOP = _chain_contains(
     "id",
     "redirect_to",
     "x.url || ' ' || x.result || ' ' || coalesce(x.reason, '')"

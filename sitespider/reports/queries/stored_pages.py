@@ -1,4 +1,4 @@
-"""Reading a stored page again: its text, and the line that each link is on."""
+"""Parses stored pages again, for their text and for the line that each link is on."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -18,24 +18,25 @@ from sitespider.policy.folder import file_for
 from sitespider.store.crawl import Crawl
 
 Lines = dict[Link, list[int | None]]
-NO_LINE: list[int | None] = [None]
+_NO_LINE: list[int | None] = [None]
 
 
 def document_of(crawl: Crawl, row_id: int, url: str, *, numbered: bool = False) -> Document | None:
+    """Parse a stored page. Return None if its body was not stored."""
     if (stored := crawl.body(row_id)) is None:
         return None
     return Document(url, stored[1], header_in(stored[0], "Content-Type"), numbered=numbered)
 
 
 def lines_of_links(crawl: Crawl, policy: Policy, row_id: int, url: str) -> Lines:
-    """By link, as stored. Empty if the page's source is not."""
+    """Return the line numbers of each link on a page, or nothing if its body was not stored."""
     headers, body = crawl.body(row_id) or _from_folder(policy, url) or ("", b"")
     content_type = header_in(headers, "Content-Type")
     if declared_type(content_type) == "text/css":
         sheet = read_stylesheet(url, body, content_type)
-        make, text = sheet.maker(), body.decode(errors="replace")
+        make_link, text = sheet.maker(), body.decode(errors="replace")
         hrefs = dict.fromkeys(sheet.hrefs)
-        found = [(make(href), 1 + n) for href in hrefs for n in _lines_in_css(href[0], text)]
+        found = [(make_link(href), 1 + n) for href in hrefs for n in _lines_in_css(href[0], text)]
     else:
         found = list(_lines_in_html(url, body, content_type))
     lines: Lines = {}
@@ -49,12 +50,12 @@ def lines_of_links(crawl: Crawl, policy: Policy, row_id: int, url: str) -> Lines
     return lines
 
 
-def by_line(
+def locate_links(
     crawl: Crawl, policy: Policy, row_id: int, url: str, links: Collection[Link]
 ) -> list[tuple[int | None, Link]]:
-    """Each place where the page has one of these links, from the top."""
+    """Return (line, link) for each place where a page has one of `links`, from the top."""
     lines = lines_of_links(crawl, policy, row_id, url) if links else {}
-    places = [(line, link) for link in links for line in lines.get(link, NO_LINE)]
+    places = [(line, link) for link in links for line in lines.get(link, _NO_LINE)]
     return sorted(places, key=lambda place: place[0] or 0)
 
 
@@ -63,22 +64,25 @@ def _lines_in_html(url: str, body: bytes, content_type: str) -> Iterator[tuple[L
     placed = list(links_with_elements(document))
     links = [link for link, _, _ in placed]
     if any("<" in href or (link and "<" in link.text) for link, href, _ in placed):
-        # What looks like a tag within an attribute has been numbered too.
+        # Numbering also alters what looks like a tag inside an attribute, so parse without it.
         plain = [link for link, _, _ in links_with_elements(Document(url, body, content_type))]
         links = plain if len(plain) == len(links) else links
-    styled = set()
+    seen_in_styles = set()
     for link, (_, href, node) in zip(links, placed, strict=True):
         if node.tag != "style":
             yield link, document.line_of(node)
-        elif (href, node.mem_id) not in styled:
-            styled.add((href, node.mem_id))
+        elif (href, node.mem_id) not in seen_in_styles:
+            seen_in_styles.add((href, node.mem_id))
             for within in _lines_in_css(href, node.text()):
                 yield link, document.line_of(node) + within
 
 
 def _lines_in_css(href: str, text: str) -> list[int]:
-    """From 0, each line that has it whole. If it is written with escapes, the first."""
-    literal = re.escape(href)  # It comes first, which makes the search a quick one.
+    """Return the lines, counted from 0, on which a style sheet has this href.
+
+    An href that is written with escapes is not found, and gets the first line.
+    """
+    literal = re.escape(href)  # The pattern begins with the literal, which makes it fast.
     whole = re.compile(rf"""{literal}(?<=["'(\s]{literal})(?=["')\s]|$)""")
     lines, line, counted_to = [], 0, 0
     for found in whole.finditer(text):
@@ -89,7 +93,7 @@ def _lines_in_css(href: str, text: str) -> list[int]:
 
 
 def _from_folder(policy: Policy, url: str) -> tuple[str, bytes] | None:
-    """A style sheet is not stored, but a folder still has it."""
+    """Read a style sheet from the crawled folder, since style sheets are not stored."""
     folder = policy.options.folder
     path = file_for(Path(folder), policy.site.start, url) if folder else None
     if path and path.suffix == ".css" and path.is_file():
@@ -98,11 +102,12 @@ def _from_folder(policy: Policy, url: str) -> tuple[str, bytes] | None:
 
 
 def source_text(url: str, headers: str, body: bytes) -> str:
-    """The source as a browser decodes it, with its lines counted as an editor counts them."""
+    """Decode a body as a browser does, and normalise its line endings."""
     text = html_to_unicode(header_in(headers, "Content-Type"), body, url=url)[1]
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def require_bodies(crawl: Crawl) -> None:
+    """Raise a `UsageError` if the crawl has no stored bodies."""
     if crawl.info().options.bodies == "none" and not crawl.db.row("SELECT 1 FROM bodies LIMIT 1"):
         raise UsageError("This crawl stored no pages: crawl again without bodies=none.")

@@ -1,1 +1,1 @@
-"""The state of a crawl as a whole: its progress, summary and overview."""
+"""A crawl as a whole: its progress, summary, findings, charts and structure."""

@@ -1,16 +1,16 @@
-"""The shape of a site: how its fetched URLs spread over statuses, depths, times and folders."""
+"""The overview's bar charts: fetched URLs by status, depth and response time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sitespider.reports.core.derived_tables import Derived
+from sitespider.reports.core.derived_tables import SnapshotTable
 from sitespider.reports.queries.urls import IS_FETCHED
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 
-_DEEPEST = 10
-# By the least milliseconds.
-_TIMES = {
+_MAX_DEPTH = 10
+# Each bucket's label, by its lower bound in milliseconds.
+_TIME_BUCKETS = {
     0: "under 20 ms", 20: "20 to 50 ms", 50: "50 to 100 ms", 100: "0.1 to 0.2 s",
     200: "0.2 to 0.5 s", 500: "0.5 to 1 s", 1000: "1 to 3 s", 3000: "over 3 s",
 }  # fmt: skip
@@ -18,9 +18,11 @@ _TIMES = {
 
 @dataclass(frozen=True)
 class Bar:
+    """One bar of a chart."""
+
     label: str
     urls: int
-    # In the chart of statuses, what they mean.
+    # In the status chart, the result of these URLs, which picks the colour.
     result: str | None
 
 
@@ -31,27 +33,30 @@ def _statuses(crawl: Crawl) -> Iterator[Row]:
     )
 
 
-def _spread(crawl: Crawl, column: str) -> dict[int | None, int]:
+def _count_internal_by(crawl: Crawl, column: str) -> dict[int | None, int]:
     source = f"url_rows WHERE internal = 1 AND {IS_FETCHED}"
     rows = crawl.db.rows(f"SELECT {column}, count(*) FROM {source} GROUP BY 1")
     return {row[0]: row[1] for row in rows}
 
 
 def _depths(crawl: Crawl) -> Iterator[tuple[str, int]]:
-    counts = _spread(crawl, f"CASE WHEN depth > {_DEEPEST} THEN {_DEEPEST} ELSE depth END")
+    counts = _count_internal_by(
+        crawl, f"CASE WHEN depth > {_MAX_DEPTH} THEN {_MAX_DEPTH} ELSE depth END"
+    )
     for depth in range(max((each for each in counts if each is not None), default=-1) + 1):
-        yield f"{depth}{'+' * (depth == _DEEPEST)}", counts.get(depth, 0)
+        label = f"{depth}+" if depth == _MAX_DEPTH else str(depth)
+        yield label, counts.get(depth, 0)
     if None in counts:
         yield "unlinked", counts[None]
 
 
 def _times(crawl: Crawl) -> Iterator[tuple[str, int]]:
-    tests = " ".join(f"WHEN elapsed_ms >= {ms} THEN {ms}" for ms in reversed(_TIMES))
-    counts = _spread(crawl, f"CASE {tests} END")
-    if found := [least for least in counts if least is not None]:
-        for least, label in _TIMES.items():
-            if min(found) <= least <= max(found):
-                yield label, counts.get(least, 0)
+    cases = " ".join(f"WHEN elapsed_ms >= {ms} THEN {ms}" for ms in reversed(_TIME_BUCKETS))
+    counts = _count_internal_by(crawl, f"CASE {cases} END")
+    if found := [lower_bound for lower_bound in counts if lower_bound is not None]:
+        for lower_bound, label in _TIME_BUCKETS.items():
+            if min(found) <= lower_bound <= max(found):
+                yield label, counts.get(lower_bound, 0)
 
 
 def _bars(crawl: Crawl) -> Iterator[Row]:
@@ -60,11 +65,11 @@ def _bars(crawl: Crawl) -> Iterator[Row]:
     yield from (("time", *bar, None) for bar in _times(crawl))
 
 
-_CHARTS = Derived("index_charts", "chart text, label text, urls int, result text", _bars)
+_CHARTS = SnapshotTable("index_charts", "chart text, label text, urls int, result text", _bars)
 
 
 def charts(crawl: Crawl) -> dict[str, list[Bar]]:
-    """`status` is of every URL fetched. `depth` and `time` are of the site's own."""
+    """Return each chart's bars. `status` counts all URLs, `depth` and `time` only internal ones."""
     _CHARTS.refresh(crawl)
     found: dict[str, list[Bar]] = {"status": [], "depth": [], "time": []}
     sql = "SELECT chart, label, urls, result FROM index_charts ORDER BY place"

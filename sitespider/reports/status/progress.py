@@ -8,11 +8,12 @@ from sitespider.text import clock
 
 @dataclass(frozen=True)
 class Progress:
+    """A crawl's counts and speed at one moment. `str` gives the line for a progress bar."""
+
     counts: Counts
     max_pages: int | None
-    # URLs a second, and seconds.
-    rate: float
-    elapsed: float
+    rate: float  # URLs a second
+    elapsed: float  # Seconds
 
     @property
     def fetched(self) -> int:
@@ -24,16 +25,17 @@ class Progress:
 
     @property
     def known(self) -> int:
-        """How many URLs there are to fetch, as far as is known."""
+        """How many URLs have been fetched or are pending."""
         return self.fetched + self.counts.pending
 
     @property
     def goal(self) -> int:
+        """How many URLs will have been fetched at the end, given `max_pages`."""
         return self.counts.goal(self.max_pages)
 
     @property
     def percent(self) -> int:
-        """Of what is known so far, whatever the limit. It can fall as more is found."""
+        """The share of the known URLs that is fetched. It can fall as more are found."""
         return 100 * self.fetched // self.known if self.known else 100
 
     @property
@@ -49,12 +51,12 @@ class Progress:
         )
 
 
-def latest_pages(crawl: Crawl, most: int) -> list[str]:
-    """The URLs of the pages that were stored last, the newest first."""
+def latest_pages(crawl: Crawl, limit: int) -> list[str]:
+    """Return the URLs of the pages that were stored last, the newest first."""
     rows = crawl.db.fetch(
         "p.position, r.url",
         "(SELECT position, row_id FROM pages ORDER BY position DESC LIMIT ?) AS p"
         " CROSS JOIN url_rows r WHERE r.id = p.row_id",
-        most,
+        limit,
     )
     return [url for _, url in sorted(map(tuple, rows), reverse=True)]

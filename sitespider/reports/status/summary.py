@@ -1,4 +1,4 @@
-"""A crawl in a few lines: its state, its counts, and what is worth a look."""
+"""The summary of a crawl: its state, its counts, warnings, and the commands to run next."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,10 +10,10 @@ from typing import Literal, get_args
 from sitespider.errors import CrawlError
 from sitespider.items import Result
 from sitespider.policy.tokens import redact
-from sitespider.reports.core.derived_tables import remembered
-from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.derived_tables import cached_until_changed
+from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.status.progress import Progress
-from sitespider.reports.status.spa_detection import looks_like_shells
+from sitespider.reports.status.spa_detection import looks_like_spa
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Counts, Crawl, CrawlInfo
 from sitespider.store.patterns import PatternStore
@@ -32,14 +32,17 @@ _PATTERNS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Summary:
+    """A crawl's state and counts at one moment. `workers` has only the workers that are alive."""
+
     name: str
     info: CrawlInfo
     counts: Counts
     state: State
     workers: list[Worker]
-    # Only `sum_up` fills these in.
-    cut: Mapping[str, int] = field(default_factory=dict)  # URLs, by pattern.
-    planted: Sequence[str] = ()
+    # Only `summarise_in_detail` sets the fields below.
+    # The number of skipped URLs, by the URL pattern that was cut as a crawler trap.
+    cut_patterns: Mapping[str, int] = field(default_factory=dict)
+    suspicious_urls: Sequence[str] = ()
     needs_rendering: bool = False
     has_earlier: bool = False
 
@@ -57,59 +60,71 @@ class Summary:
         return Progress(self.counts, self.info.options.max_pages, rate, elapsed)
 
     def entry(self) -> Entry:
+        """Return the crawl as a row with the columns `CRAWL_COLUMNS`."""
         progress = self.progress
-        values = (
-            self.name, self.site, self.state, timestamp(self.info.started_at),
-            round(progress.elapsed, 1), progress.percent, round(progress.rate, 1), progress.found,
-            progress.fetched, *map(self.counts.of, RESULTS), len(self.workers),
-            Several(url for worker in self.workers for url in worker.fetching), self.info.problem,
-        )  # fmt: skip
-        return dict(zip(CRAWL_COLUMNS, values, strict=True))
+        return {
+            "db": self.name,
+            "site": self.site,
+            "state": self.state,
+            "started_at": timestamp(self.info.started_at),
+            "elapsed": round(progress.elapsed, 1),
+            "percent": progress.percent,
+            "rate": round(progress.rate, 1),
+            "found": progress.found,
+            "fetched": progress.fetched,
+            **{result: self.counts.of(result) for result in RESULTS},
+            "workers": len(self.workers),
+            "fetching": ValueList(url for worker in self.workers for url in worker.fetching),
+            "problem": self.info.problem,
+        }
 
     def lines(self) -> Iterator[str]:
+        """Yield the lines that are printed after a crawl, and by `status`."""
         counts = self.counts
         yield f"{self.state.capitalize()}: {redact(self.site)}, stored in {self.name}"
         yield str(self.progress)
         yield ", ".join(f"{n:,} {result}" for result in RESULTS if (n := counts.of(result)))
-        reasons = sorted({why for _, result, why in counts if result == "skipped"})
-        if skipped := [f"{counts.of('skipped', reason=why):,} {why}" for why in reasons]:
+        reasons = sorted({reason for _, result, reason in counts if result == "skipped"})
+        if skipped := [f"{counts.of('skipped', reason=reason):,} {reason}" for reason in reasons]:
             yield f"Skipped: {', '.join(skipped)}"
         if actions := counts.of("skipped", reason="action"):
             yield (
                 f"Not requested: {counted(actions, 'link or form', 'links and forms')} that may "
                 "change the site (see 'sitespider report skipped')."
             )
-        yield from self._cut_lines()
+        yield from self._cut_pattern_lines()
         if self.info.start_nofollow:
             yield "The start page says nofollow, as staging sites do: the crawl went on anyway."
-        if short := counts.of("ok", reason="truncated"):
-            yield f"{counted(short, 'page')} truncated: 'sitespider show URL' says why."
+        if truncated := counts.of("ok", reason="truncated"):
+            yield f"{counted(truncated, 'page')} truncated: 'sitespider show URL' says why."
         if self.needs_rendering:
             yield "The pages are empty until scripts fill them in: crawl with render=1 (--render)."
-        if self.planted:
+        if self.suspicious_urls:
+            links_look = counted(len(self.suspicious_urls), "link looks", "links look")
             yield (
-                f"Suspicious: {counted(len(self.planted), 'link looks', 'links look')} planted or "
-                f"hijacked, such as {self.planted[0]:.100} (see 'sitespider report suspicious')."
+                f"Suspicious: {links_look} planted or hijacked, such as "
+                f"{self.suspicious_urls[0]:.100} (see 'sitespider report suspicious')."
             )
         for worker in self.workers:
             place = f"process {worker.pid} on {worker.machine.partition('/')[0]}"
             yield f"Worker: {place}, {worker.rate:,.0f}/s"
             yield from (f"  fetching {url}" for url in worker.fetching[:8])
 
-    def _cut_lines(self) -> Iterator[str]:
-        if not self.cut:
+    def _cut_pattern_lines(self) -> Iterator[str]:
+        if not self.cut_patterns:
             return
         yield (
-            f"{counted(len(self.cut), 'URL pattern')} gave no new pages, and "
-            f"{'was' if len(self.cut) == 1 else 'were'} cut. To fetch one, resume with "
+            f"{counted(len(self.cut_patterns), 'URL pattern')} gave no new pages, and "
+            f"{'was' if len(self.cut_patterns) == 1 else 'were'} cut. To fetch one, resume with "
             "--fetch-pattern PATTERN, or for all with --no-traps:"
         )
-        for pattern, urls in islice(self.cut.items(), _PATTERNS_SHOWN):
+        for pattern, urls in islice(self.cut_patterns.items(), _PATTERNS_SHOWN):
             yield f"  {urls:>7,}  {pattern}"
-        if (more := len(self.cut) - _PATTERNS_SHOWN) > 0:
+        if (more := len(self.cut_patterns) - _PATTERNS_SHOWN) > 0:
             yield f"  and {more:,} more: see 'sitespider report skipped'."
 
     def caveat(self) -> str | None:
+        """Return a warning to print with any result from an unfinished crawl."""
         if self.state == "finished":
             return None
         return (
@@ -118,9 +133,9 @@ class Summary:
         )
 
     def next_steps(self) -> Iterator[tuple[str, str]]:
-        """The commands worth running, without the program's name, and what each gives."""
+        """Yield (command, purpose) for each command worth running, without the program's name."""
         counts, options = self.counts, self.info.options
-        if self.planted:
+        if self.suspicious_urls:
             yield "report suspicious", "the links that look planted, with their pages and lines"
         if self.needs_rendering and self.info.source == "url":
             yield f"crawl {shlex.quote(self.info.start_url)} --render", "run the pages' scripts"
@@ -140,7 +155,7 @@ class Summary:
             yield "resume --check all", "also test outside links, images and scripts"
         if any(not internal for internal, _, _ in counts):
             yield "report domains", "the other sites that are linked to"
-            if not self.planted:
+            if not self.suspicious_urls:
                 yield "report suspicious", "look for planted or hijacked links"
         if options.bodies != "none":
             yield "search WORDS", "search the pages' text"
@@ -148,42 +163,50 @@ class Summary:
 
 
 def summarise(crawl: Crawl) -> Summary:
+    """Return a crawl's state and counts. This is fast, because it reads no page."""
     info, now = crawl.info(), crawl.db.now()
     workers = WorkerStore(crawl.db).all()
-    living = [worker for worker in workers if worker.is_alive(now)]
+    alive = [worker for worker in workers if worker.is_alive(now)]
     state: State
     if not crawl.has_tasks():
         state = "finished"
-    elif living:
+    elif alive:
         state = "running"
     elif crawl.reached(info.options.max_pages):
         state = "at its limit"
+    elif workers:  # A worker that stops cleanly removes its row.
+        state = "interrupted"
     else:
-        state = "interrupted" if workers else "failed" if info.problem else "paused"
-    return Summary(crawl.db.name, info, crawl.counts(), state, living)
+        state = "failed" if info.problem else "paused"
+    return Summary(crawl.db.name, info, crawl.counts(), state, alive)
 
 
-def sum_up(crawl: Crawl) -> Summary:
-    """The summary that a person is shown, which takes a quick look at the pages too."""
-    summary = replace(summarise(crawl), needs_rendering=looks_like_shells(crawl))
-    if summary.state == "running":  # A look would slow it, and be out of date at once.
+def summarise_in_detail(crawl: Crawl) -> Summary:
+    """Return the summary with its warnings, some of which need stored pages to be read."""
+    summary = replace(summarise(crawl), needs_rendering=looks_like_spa(crawl))
+    if summary.state == "running":  # The checks below would slow the crawl, and soon be stale.
         return summary
     if earlier := Catalog.around(crawl.db.location).earlier(crawl):
         earlier.close()
-    links_outward = not all(internal for internal, _, _ in summary.counts)
-    planted = remembered(crawl, "planted", _planted) if links_outward else ()
+    has_external = not all(internal for internal, _, _ in summary.counts)
+    suspicious = (
+        cached_until_changed(crawl, "suspicious", _high_suspicious_urls) if has_external else ()
+    )
     cut = PatternStore(crawl.db).cut_counts()
-    return replace(summary, cut=cut, planted=planted, has_earlier=earlier is not None)
+    return replace(
+        summary, cut_patterns=cut, suspicious_urls=suspicious, has_earlier=earlier is not None
+    )
 
 
-def _planted(crawl: Crawl) -> list[str]:
+def _high_suspicious_urls(crawl: Crawl) -> list[str]:
+    # Imported here, because it is slow to import and most commands do not need it.
     from sitespider.reports.suspicious.prescreen import high_findings
 
     return high_findings(crawl)
 
 
 def list_crawls(catalog: Catalog) -> Iterator[Summary]:
-    """Newest first, passing over files that are not crawls."""
+    """Yield a summary of each crawl, the newest first. Files that are not crawls are skipped."""
     for location in catalog.locations():
         with suppress(CrawlError), closing(catalog.open(location)) as crawl:
             yield summarise(crawl)

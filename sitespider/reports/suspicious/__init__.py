@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from sitespider.reports.core.derived_tables import Index
+from sitespider.reports.core.derived_tables import DerivedTable
 from sitespider.reports.core.report import Report
 from sitespider.reports.suspicious.sources import add_sources
 from sitespider.store.crawl import Crawl
@@ -16,7 +16,7 @@ _TABLE = "index_suspicious"
 
 
 @dataclass(frozen=True)
-class _Findings(Index):
+class _Findings(DerivedTable):
     blocklists: Sequence[str]
     trust: Sequence[str]
 
@@ -28,7 +28,7 @@ class _Findings(Index):
         with self._table(crawl) as table:
             return table.exists(crawl)
 
-    def _table(self, crawl: Crawl) -> AbstractContextManager[Index]:
+    def _table(self, crawl: Crawl) -> AbstractContextManager[DerivedTable]:
         from sitespider.reports.suspicious.table import findings_table
 
         return findings_table(crawl, _TABLE, self.blocklists, self.trust)
@@ -37,17 +37,17 @@ class _Findings(Index):
 def suspicious_report(blocklists: Sequence[str] = (), trust: Sequence[str] = ()) -> Report:
     """`blocklists` are the paths of files, and `trust` are domains that are never findings."""
     return Report(
-        "suspicious",
-        "Outbound links that look planted or hijacked, the worst first",
-        {name: f"r.{name}" for name in ("level", "score", "url", "kind")}
+        name="suspicious",
+        about="Outbound links that look planted or hijacked, the worst first",
+        columns={name: f"r.{name}" for name in ("level", "score", "url", "kind")}
         | {"text": "r.link_text", "lands_on": "r.lands_on", "reasons": "r.reasons"}
         | {"pages": "r.pages", "sources": None}
         | {"_id": "r.row_id", "_kind": "r.link_kind", "_page": "r.page_id"},
-        f"{_TABLE} r WHERE true",
+        source=f"{_TABLE} r WHERE true",
         order=("-r.score", "-r.pages", "r.url", "r.place"),
-        filtered=("level", "url", "kind", "text", "lands_on", "reasons"),
-        brief=("level", "url", "kind", "reasons", "pages", "sources"),
+        filter_columns=("level", "url", "kind", "text", "lands_on", "reasons"),
+        main_columns=("level", "url", "kind", "reasons", "pages", "sources"),
         needs=(_Findings(tuple(blocklists), tuple(trust)),),
-        complete=add_sources,
+        fill_entry=add_sources,
         if_empty="No link looks planted or hijacked.",
     )

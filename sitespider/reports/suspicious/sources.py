@@ -4,9 +4,9 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import chain, islice, starmap
 
-from sitespider.reports.core.listing import Entry, Several
+from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.core.report import View
-from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING
+from sitespider.reports.queries.inbound_links import JOIN_SOURCE_PAGES, PAGE_HAS_LINK
 from sitespider.reports.queries.stored_pages import lines_of_links
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
@@ -18,8 +18,11 @@ _PAGES_WITH_LINES = 20
 
 
 def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
-    most = view.in_a_cell
-    sql = f"SELECT DISTINCT s.id, s.url FROM link_rows l {HOLDERS} WHERE {SAME_LINK} AND {HOLDING}"
+    most = view.max_cell_values
+    sql = (
+        f"SELECT DISTINCT s.id, s.url FROM link_rows l {JOIN_SOURCE_PAGES}"
+        f" WHERE {SAME_LINK} AND {PAGE_HAS_LINK}"
+    )
     link = entry["_id"], entry["_kind"]
     witness, key = entry["_page"] or 0, (entry["url"], entry["_kind"])
     others = f"{sql} AND s.id != ?" + ("" if most is None else f" LIMIT {most}")
@@ -32,8 +35,8 @@ def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
         crawl.db.rows(f"{sql} AND s.id = ?", *link, witness),
         crawl.db.rows(f"SELECT id, url FROM ({others}) AS found ORDER BY id", *link, witness),
     )
-    entry["sources"] = Several(starmap(described, enumerate(islice(pages, most))), entry["pages"])
-    entry["reasons"] = Several(entry["reasons"].split("\n"))
+    entry["sources"] = ValueList(starmap(described, enumerate(islice(pages, most))), entry["pages"])
+    entry["reasons"] = ValueList(entry["reasons"].split("\n"))
 
 
 @lru_cache(2 * _PAGES_WITH_LINES)

@@ -5,8 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from sitespider.reports.core.derived_tables import Derived
-from sitespider.reports.queries.inbound_links import HOLDERS, HOLDING, INBOUND, count_pages_with
+from sitespider.reports.core.derived_tables import SnapshotTable
+from sitespider.reports.queries.inbound_links import (
+    INBOUND,
+    JOIN_SOURCE_PAGES,
+    PAGE_HAS_LINK,
+    count_pages_with,
+)
 from sitespider.reports.suspicious.lists import Blocklist, trusted_domains
 from sitespider.reports.suspicious.scoring import Judge, earlier_crawl
 from sitespider.reports.suspicious.signals import level_of
@@ -26,7 +31,7 @@ _PAGES_READ = 3
 @contextmanager
 def findings_table(
     crawl: Crawl, table: str, paths: Sequence[str], trust: Sequence[str]
-) -> Iterator[Derived]:
+) -> Iterator[SnapshotTable]:
     blocklists, trusted = [Blocklist(path) for path in paths], trusted_domains(trust)
     with earlier_crawl(crawl) as earlier:
         then = earlier.info().updated_at if earlier else None
@@ -36,7 +41,7 @@ def findings_table(
             judge = Judge(crawl, partial(_pages_of, crawl), earlier, blocklists, trusted)
             return _rows(crawl, judge)
 
-        yield Derived(table, _COLUMNS, rows, (INBOUND,), inputs)
+        yield SnapshotTable(table, _COLUMNS, rows, (INBOUND,), inputs)
 
 
 def _rows(crawl: Crawl, judge: Judge) -> Iterator[Row]:
@@ -54,8 +59,8 @@ def _pages_of(crawl: Crawl, target: Target) -> list[int]:
     pages = [target.page] if target.page else []
     if crawl.db.value("SELECT pages FROM index_inbound WHERE target = ?", target.id) != len(pages):
         rows = crawl.db.rows(
-            f"SELECT DISTINCT s.id FROM link_rows l {HOLDERS} WHERE l.target = ? AND {HOLDING}"
-            f" LIMIT {_PAGES_READ}",
+            f"SELECT DISTINCT s.id FROM link_rows l {JOIN_SOURCE_PAGES}"
+            f" WHERE l.target = ? AND {PAGE_HAS_LINK} LIMIT {_PAGES_READ}",
             target.id,
         )
         pages += [row_id for (row_id,) in rows if row_id != target.page]
