@@ -35,6 +35,7 @@ class _LinkOffsetIndex(IncrementalIndex):
     """The running total of links at every hundredth page, for seeking to an offset."""
 
     name = "link_offsets"
+    version = 1
     label = "Counting links"
     pages_per_commit = 50_000
     tables: ClassVar = {

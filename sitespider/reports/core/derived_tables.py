@@ -1,7 +1,8 @@
 """Tables that are computed from a crawl when a report first needs them, and then kept.
 
 They are not part of the crawl's format. Their names begin with `index_`, and all can be dropped
-together. The table `index_state` records how each was built.
+together. The table `index_state` records the version of each, and how much of the crawl it covers.
+A table of another version is rebuilt, and never read.
 """
 
 import json
@@ -83,11 +84,18 @@ class IncrementalIndex(DerivedTable):
 
     # Its key in `index_state`.
     name: str
+    # Raise this when the same pages would give different contents. An index of another version
+    # is then rebuilt. A new release alone does not rebuild it, because that can take minutes.
+    version: int
     # What a progress bar says while it is built.
     label: str
     pages_per_commit: int
     # The statements that create each of its tables, by the table's name.
     tables: ClassVar[Mapping[str, Sequence[str]]]
+
+    @property
+    def version_key(self) -> str:
+        return f"v{self.version}"
 
     @abstractmethod
     def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
@@ -121,18 +129,20 @@ class IncrementalIndex(DerivedTable):
                 if stored is None:
                     self._create_tables(db)
                 write()
-                _set_state(db, self.name, str(up_to))
+                _set_state(db, self.name, f"{self.version_key} {up_to}")
             if up_to < last and db.row("SELECT 1 FROM workers"):
                 time.sleep(_PAUSE_FOR_CRAWL)
         if first is not None:
             on_progress.get()(self.label, last - first, last - first)
 
     def _stored_position(self, db: Database) -> int | None:
-        state = _state(db, self.name)
-        return None if state is None else int(state)
+        """Return how far the stored index goes, or None if it is absent or of another version."""
+        version_key, _, position = (_state(db, self.name) or "").rpartition(" ")
+        return int(position) if version_key == self.version_key else None
 
     def _create_tables(self, db: Database) -> None:
-        for statements in self.tables.values():
+        for table, statements in self.tables.items():
+            db.run(f"DROP TABLE IF EXISTS {table}")
             for statement in statements:
                 db.run(statement)
 
@@ -146,11 +156,18 @@ class SnapshotTable(DerivedTable):
     columns: str
     rows: Callable[[Crawl], Iterable[Row]]
     # The derived tables that `rows` reads.
-    needs: Sequence[DerivedTable] = ()
+    needs: Sequence["IncrementalIndex | SnapshotTable"] = ()
     # Anything else that the rows depend on. The table is rebuilt when this text changes.
     inputs: str = ""
     # What a progress notice says while the table is built. By default it is made from `name`.
     label: str = ""
+    # Raise this when the same crawl would give different rows. A new release also rebuilds them.
+    version: int = 1
+
+    @property
+    def version_key(self) -> str:
+        """The table's version together with the versions of the tables that it is built from."""
+        return f"v{self.version}({','.join(table.version_key for table in self.needs)})"
 
     @property
     def _schema_key(self) -> str:
@@ -158,15 +175,20 @@ class SnapshotTable(DerivedTable):
 
     @property
     def _definition_key(self) -> str:
-        return f"{self._schema_key} [{self.inputs}]"
+        return f"{self._schema_key} {self.version_key} [{self.inputs}]"
 
     def exists(self, crawl: Crawl) -> bool:
-        return (_state(crawl.db, self.name) or "").startswith(self._definition_key)
+        is_built = (_state(crawl.db, self.name) or "").startswith(self._definition_key)
+        return is_built and self._needs_exist(crawl)
+
+    def _needs_exist(self, crawl: Crawl) -> bool:
+        # A report that needs this table may also read the tables that this one needs.
+        return all(table.exists(crawl) for table in self.needs)
 
     def refresh(self, crawl: Crawl) -> None:
         db = crawl.db
         state = f"{self._definition_key} {crawl.info().updated_at}"
-        if _state(db, self.name) == state:
+        if _state(db, self.name) == state and self._needs_exist(crawl):
             return
         for table in self.needs:
             table.refresh(crawl)

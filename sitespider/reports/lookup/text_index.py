@@ -14,6 +14,8 @@ class _TextIndex(IncrementalIndex):
     """The words of each HTML page's title and visible text, by the page's position."""
 
     name = "words"
+    # Raise this when `words_of` or `Document.text` changes. A test pins their output to it.
+    version = 1
     label = "Indexing text"
     pages_per_commit = 500
     tables: ClassVar = {"index_words": ("{create_words:index_words}", "{set_up_words:index_words}")}

@@ -12,6 +12,7 @@ class _InboundIndex(IncrementalIndex):
     """Which pages have each link, and how many other pages link to each URL."""
 
     name = "inbound"
+    version = 1
     label = "Indexing links"
     pages_per_commit = 5000
     tables: ClassVar = {
