@@ -22,18 +22,11 @@ from sitespider.reports.check.coverage import Coverage, measure_coverage
 from sitespider.reports.check.link_check import LinkCheck
 from sitespider.reports.check.problems import KINDS
 from sitespider.reports.core.listing import Entry
+from sitespider.reports.registry import REPORTS
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted, printable
 
-_NOUNS = {
-    "broken": ("broken link", ""),
-    "fragments": ("missing fragment", ""),
-    "unverified": ("unverified link", ""),
-    "redirects": ("redirect", ""),
-    "cloaked": ("cloaked link", ""),
-    "ignored": ("ignored", "ignored"),
-}
 _FAIL_ON = (*KINDS, "none")
 _NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "private-address")
 
@@ -159,7 +152,11 @@ def _ignoring(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
 
 def _conclude(crawl: Crawl, result: LinkCheck, coverage: Coverage) -> None:
     counts, findings = crawl.counts(), result.counts()
-    found = [counted(findings[kind], *nouns) for kind, nouns in _NOUNS.items() if findings[kind]]
+    found = [REPORTS[kind].describe_count(findings[kind]) for kind in KINDS if findings[kind]]
+    if findings["cloaked"]:
+        found.append(counted(findings["cloaked"], "cloaked link"))
+    if findings["ignored"]:
+        found.append(f"{findings['ignored']:,} ignored")
     passed_over = [
         f"{n:,} {why}" for why in _NOT_REQUESTED if (n := counts.of("skipped", reason=why))
     ]

@@ -10,6 +10,7 @@ from sitespider.cli import COMMANDS, sitespider
 from sitespider.reports.check import problems
 from sitespider.reports.diff import compare
 from sitespider.reports.registry import REPORTS
+from sitespider.reports.suspicious import suspicious_report
 from tests.support.shell import ROOT
 
 PAGES = ("links", "ci", "audit", "migration", "search", "exports", "changes")
@@ -76,6 +77,14 @@ def test_the_examples_planted_link_is_shown_and_cannot_be_clicked(example):
     [row] = report.xpath("//section[@id='suspicious']//tbody/tr")
     assert "lucky-spins-casino.example" in (words := "".join(row.itertext())) and "line 21" in words
     assert row.xpath(".//@href") == [f"{example.origin}/recipes/rye.html"]
+
+
+def test_suspicious_links_are_an_error_only_if_one_is_rated_high(example):
+    with example.open(example.db) as crawl:
+        for trusted, severity in (((), "error"), (("lucky-spins-casino.example",), "warning")):
+            report = suspicious_report(trust=trusted)
+            report.prepare(crawl)
+            assert report.severity_in(crawl) == severity
 
 
 def test_suspicious_takes_lists_of_the_bad_and_the_trusted(example):

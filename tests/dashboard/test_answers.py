@@ -68,6 +68,22 @@ def test_the_overview_counts_what_needs_fixing_and_charts_the_site(shop):
     assert tiles == [str(count) for count in findings.values()]
 
 
+def test_a_finding_has_its_reports_title_everywhere(shop):
+    tiles = wait_for(lambda: shop.page("").texts(".findings span"))
+    export = shop.dashboard.get(f"/api/crawls/{shop.key}/report.html")
+    exported = [text.partition(" ")[2] for text in export.texts("nav .tile")]
+    for report in REPORTS.values():
+        page = shop.page(f"reports/{report.name}")
+        assert page.texts("h1") == page.texts(".menu [aria-current]") == [report.title]
+        assert (report.title in tiles) == bool(report.tile_caption)
+        assert (report.title in exported) == bool(report.html_section and report.name != "listed")
+    assert export.texts("#fragments > p") == [REPORTS["fragments"].advice]
+    assert [node.attributes["class"] for node in export.select("#broken, #fragments")] == [
+        "error",
+        "warning",
+    ]
+
+
 def test_the_structure_nests_folders_by_size(shop):
     top = shop.api("overview")["structure"]
     assert (top["path"], top["urls"], top["broken"]) == (shop.site.url, ARTICLES + 8, 3)
@@ -127,7 +143,7 @@ def test_a_broken_link_opens_its_page_with_each_line_that_leads_to_it_marked(sho
     assert shop.api("source", url="/about", link=GONE)["marked"] == [3, 4]
 
 
-def test_a_missing_anchor_marks_only_the_links_that_have_it(shop):
+def test_a_missing_fragment_marks_only_the_links_that_have_it(shop):
     source = shop.follow(shop.page("reports/fragments", filter="nowhere"), "td a", "/about")
     assert source.texts(".marked mark") == ["/#nowhere"]
 

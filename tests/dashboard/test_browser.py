@@ -70,7 +70,7 @@ def test_a_crawl_from_the_form_to_a_download(tab, serve, turnstile):
     expect(fetched).to_have_text("11")
     assert set(site.hits.values()) == {1}
 
-    tab.get_by_role("link", name="Broken URLs").click()
+    tab.locator(".findings").get_by_role("link", name="Broken links").click()
     tab.get_by_role("row", name="/gone").get_by_role("link").last.click()
     expect(tab.locator("#chosen")).to_have_text('<a href="/gone">link</a>')
     expect(tab.locator("#chosen mark")).to_be_in_viewport()

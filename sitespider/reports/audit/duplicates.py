@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sitespider.reports.core.derived_tables import SnapshotTable
 from sitespider.reports.core.listing import Entry, ValueList
-from sitespider.reports.core.report import Report, View
+from sitespider.reports.core.report import HtmlSection, Report, View
 from sitespider.reports.queries.urls import url_columns
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
@@ -35,7 +35,12 @@ def _add_same_as(crawl: Crawl, entry: Entry, view: View) -> None:
 
 DUPLICATES = Report(
     name="duplicates",
+    title="Duplicate pages",
     about="Pages that have the very same content under several URLs",
+    severity="warning",
+    advice="The very same content is at several addresses, which compete in search results.",
+    tile_caption="One page, several URLs",
+    html_section=HtmlSection(order=70, columns=("url", "title", "same_as")),
     columns={"_place": "r.place"}
     | url_columns("url", "copies", "title", "size")
     | {"same_as": None},

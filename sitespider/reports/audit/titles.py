@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sitespider.reports.core.derived_tables import SnapshotTable
-from sitespider.reports.core.report import Report
+from sitespider.reports.core.report import HtmlSection, Report
 from sitespider.reports.queries.urls import IS_PAGE, has_other_canonical
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
@@ -40,6 +40,11 @@ def _title_problems(crawl: Crawl) -> Iterator[Row]:
 TITLES = Report.from_table(
     SnapshotTable("index_titles", "url text, problem text, value text, pages int", _title_problems),
     name="titles",
+    title="Title problems",
     about="Missing or repeated titles and descriptions, noindex, canonicals",
+    severity="warning",
+    advice="Search engines show a page's title and description, so each page needs its own. A page "
+    "marked noindex, or whose canonical address is elsewhere, is left out of their results.",
+    html_section=HtmlSection(order=60),
     if_empty="Every page has a title and a description of its own.",
 )

@@ -1,10 +1,11 @@
 """The reports `broken` and `unverified`: URLs that failed, with the pages that link to them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from sitespider.reports.core.derived_tables import SnapshotTable
 from sitespider.reports.core.listing import Entry, ValueList
-from sitespider.reports.core.report import Report, View
+from sitespider.reports.core.report import HtmlSection, Report, View
 from sitespider.reports.core.sql import id_list
 from sitespider.reports.queries.inbound_links import (
     INBOUND,
@@ -55,10 +56,10 @@ _FAILED_URLS = SnapshotTable(
 )
 
 
-def _report_for_result(result: str, about: str, if_empty: str) -> Report:
+def _report_for_result(result: str, **fields: Any) -> Report:
+    """Declare the report of the URLs that have this result."""
     return Report(
         name=result,
-        about=about,
         columns={"_id": "r.id"}
         | url_columns("url", "status", "reason", "internal")
         | {"pages": "f.pages", "sources": None, "via": None, "detail": "r.note"},
@@ -69,15 +70,29 @@ def _report_for_result(result: str, about: str, if_empty: str) -> Report:
         main_columns=("url", "status", "reason", "pages", "sources", "via"),
         needs=(_FAILED_URLS,),
         fill_entry=_add_sources,
-        if_empty=if_empty,
+        **fields,
     )
 
 
 BROKEN = _report_for_result(
-    "broken", "Broken URLs, with the pages that link to them", "No broken link was found."
+    "broken",
+    title="Broken links",
+    about="Each URL that failed, with the pages that link to it",
+    if_empty="No broken link was found.",
+    severity="error",
+    advice="A visitor who follows one of these gets an error. Correct or remove the link on the "
+    "pages named, or put back what is missing.",
+    tile_caption="They lead to an error",
+    html_section=HtmlSection(order=20, columns=("url", "status", "reason", "sources", "via")),
 )
+
 UNVERIFIED = _report_for_result(
     "unverified",
-    "URLs that turned the crawler away, but may work in a browser",
-    "No URL is unverified.",
+    title="Unverified links",
+    about="URLs that turned the crawler away, but may work in a browser",
+    if_empty="No URL is unverified.",
+    severity="warning",
+    advice="These turned the checker away, and may well work in a browser.",
+    tile_caption="They turned us away",
+    html_section=HtmlSection(order=50, columns=("url", "status", "reason", "sources")),
 )

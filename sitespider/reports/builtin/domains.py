@@ -6,7 +6,7 @@ from itertools import groupby
 
 from sitespider.policy.urls import host_and_port, origin_of
 from sitespider.reports.core.derived_tables import SnapshotTable
-from sitespider.reports.core.report import Report
+from sitespider.reports.core.report import HtmlSection, Report
 from sitespider.reports.queries.inbound_links import INBOUND, INBOUND_PAGES
 from sitespider.reports.queries.urls import FOUND_ON, IS_EXTERNAL
 from sitespider.store.crawl import Crawl
@@ -40,7 +40,10 @@ DOMAINS = Report.from_table(
         needs=(INBOUND,),
     ),
     name="domains",
+    title="External domains",
     about="The other sites that are linked to, the most linked first",
+    advice="Every other site that this one links to. Look for any that you do not know.",
+    html_section=HtmlSection(order=100, columns=("domain", "links", "found_on")),
     main_columns=("domain", "urls", "links", "broken", "found_on"),
     if_empty="No page links to another site.",
 )

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from sitespider.reports.core.derived_tables import SnapshotTable
 from sitespider.reports.core.listing import Entry, ValueList
-from sitespider.reports.core.report import Report, View
+from sitespider.reports.core.report import HtmlSection, Report, View
 from sitespider.reports.queries.inbound_links import INBOUND, count_pages_with, pages_with
 from sitespider.reports.queries.redirects import chain_from
 from sitespider.store.crawl import Crawl
@@ -66,7 +66,12 @@ MISSING_FRAGMENTS = SnapshotTable(
 )
 FRAGMENTS = Report(
     name="fragments",
+    title="Missing fragments",
     about="Links to a #fragment that the page does not have",
+    severity="warning",
+    advice="These links name a part of a page that is not there, so the visitor lands at its top.",
+    tile_caption="A #fragment is not there",
+    html_section=HtmlSection(order=40, columns=("url", "fragment", "sources")),
     columns={"_id": "r.row_id", "url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
     | {"pages": "r.pages", "sources": None},
     source="index_fragments r WHERE true",

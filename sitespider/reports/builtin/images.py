@@ -17,6 +17,7 @@ _IS_IMAGE = " OR ".join(
 )
 IMAGES = Report(
     name="images",
+    title="Images",
     about="Images, and how many pages use each",
     columns=url_columns(
         "url", "status", "result", "reason", "internal", "content_type", "size", "pages"

@@ -101,6 +101,7 @@ def _chunks_after(crawl: Crawl, position: int) -> Iterator[Chunk]:
 
 LINKS = Report(
     name="links",
+    title="Links",
     about="Every link, by the page that it is on",
     columns={
         "source": "s.url",

@@ -1,7 +1,7 @@
 """The reports `redirects` and `listed`, which show where each URL's redirects end."""
 
 from sitespider.reports.core.listing import Entry, ValueList
-from sitespider.reports.core.report import Report, View
+from sitespider.reports.core.report import HtmlSection, Report, View
 from sitespider.reports.queries.inbound_links import INBOUND
 from sitespider.reports.queries.redirects import CONTAINED_IN_LATER_HOP, chain_from
 from sitespider.reports.queries.urls import url_columns
@@ -26,7 +26,10 @@ def _add_chain(crawl: Crawl, entry: Entry, view: View) -> None:
 
 REDIRECTS = Report(
     name="redirects",
+    title="Redirects",
     about="Each linked URL that redirects, its chain and the status at the end",
+    advice="These send the visitor on to another address. A link straight there would be quicker.",
+    html_section=HtmlSection(order=90, columns=("url", "chain", "final_status", "found_on")),
     columns={"_id": "r.id"}
     | url_columns("url", "status")
     | _CHAIN_COLUMNS
@@ -43,7 +46,14 @@ REDIRECTS = Report(
 )
 LISTED = Report(
     name="listed",
+    title="Listed URLs",
     about="Where each URL of a list ends up, in the list's order",
+    advice="Where each address on the list ends up.",
+    html_section=HtmlSection(
+        order=10,
+        columns=("url", "status", "hops", "final_url", "final_status", "result"),
+        only_for_source="list",
+    ),
     columns={"_id": "r.id"} | url_columns("url", "status") | _CHAIN_COLUMNS,
     source="listed l CROSS JOIN url_rows r WHERE r.id = l.row_id",
     order=("l.position",),

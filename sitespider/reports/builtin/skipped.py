@@ -59,6 +59,7 @@ SKIPPED = Report.from_table(
         _skipped_rows,
     ),
     name="skipped",
+    title="Skipped URLs",
     about="What was not requested, by reason and pattern",
     main_columns=("reason", "pattern", "urls", "detail", "to_fetch"),
     if_empty="Nothing was skipped.",

@@ -10,6 +10,7 @@ _FILTER_COLUMNS = ("url", "title", "status", "result", "reason")
 
 URLS = Report(
     name="urls",
+    title="URLs",
     about="Every URL found, with all its fields",
     columns=url_columns(*ROW_FIELDS),
     source="url_rows r WHERE true",
@@ -22,6 +23,7 @@ URLS = Report(
 
 INTERNAL = Report(
     name="internal",
+    title="Internal URLs",
     about="The site's own URLs, and how many pages link to each",
     columns=url_columns(
         "url", "status", "result", "reason", "depth", "pages", "content_type", "size", "title"
@@ -37,6 +39,7 @@ INTERNAL = Report(
 
 EXTERNAL = Report(
     name="external",
+    title="External URLs",
     about="URLs on other sites, and how many pages link to each",
     columns=url_columns(
         "url", "status", "result", "reason", "pages", "found_on", "redirect_to", "title"

@@ -3,14 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from sitespider.errors import UsageError, suggest
 from sitespider.reports.core.derived_tables import DerivedTable, SnapshotTable
 from sitespider.reports.core.listing import Entry, Listing
 from sitespider.reports.core.sql import NO_LIMIT, like_pattern, text_variants
-from sitespider.store.crawl import Crawl
+from sitespider.store.crawl import Crawl, Source
 from sitespider.store.database import Row
+from sitespider.text import counted
+
+Severity = Literal["error", "warning", "note"]
+# The most serious first.
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 # SQLite has no boolean type, so these columns are converted.
 _BOOLEAN_COLUMNS = ("internal",)
@@ -37,15 +42,40 @@ class Chunk(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
+class HtmlSection:
+    """How a report appears in `export html`."""
+
+    # Sections are sorted by this number.
+    order: int
+    # By default, the report's main columns.
+    columns: Sequence[str] = ()
+    # If set, the section is left out for crawls of any other source.
+    only_for_source: Source | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """The declaration of a report: one SQL query that can be filtered, sorted and paged."""
 
     # What the command line and the API call it.
     name: str
+    # What people see it called, everywhere. For findings, a plural noun such as "Broken links".
+    title: str
     # One line for `--help` and the dashboard.
     about: str
     # What to say if there are no rows.
     if_empty: str
+
+    # How serious a row is. This colours the report on the dashboard and in the HTML export.
+    severity: Severity = "note"
+    # An SQL condition. If it is set and no row meets it, the severity is only "warning".
+    warning_unless: str | None = None
+    # What the rows mean and what to do about them, for a reader who is not a developer.
+    advice: str = ""
+    # If set, the dashboard's overview counts the rows in a tile with this caption.
+    tile_caption: str | None = None
+    # If set, the HTML export has a section with the title, the advice and the rows.
+    html_section: HtmlSection | None = None
 
     # Each column's SQL, or None if `fill_entry` sets it. Names that begin with `_` are not shown.
     columns: Mapping[str, str | None]
@@ -121,6 +151,18 @@ class Report:
             return int(crawl.db.value(self.count_sql) or 0)
         source, parameters = self._filtered_source(containing)
         return int(crawl.db.value(f"SELECT count(*) FROM {source}", *parameters))
+
+    def severity_in(self, crawl: Crawl) -> Severity:
+        """Return the severity of this crawl's rows. Call `prepare` first."""
+        if self.warning_unless is None:
+            return self.severity
+        is_met = crawl.db.row(f"SELECT 1 FROM {self.source} AND {self.warning_unless} LIMIT 1")
+        return self.severity if is_met else "warning"
+
+    def describe_count(self, count: int) -> str:
+        """Return a count of findings in the title's words, such as "1 broken link"."""
+        plural = self.title[0].lower() + self.title[1:]
+        return counted(count, plural.removesuffix("s"), plural)
 
     def _entries(self, crawl: Crawl, view: View, total: int | None) -> Iterator[Entry]:
         selected = {name: sql for name, sql in self.columns.items() if sql}

@@ -31,7 +31,7 @@ class Changes:
             table, columns, rows, inputs=str(old_info.updated_at), label="Working out changes"
         )
         self._report = Report.from_table(
-            derived, name="changes", about="", if_empty="Nothing has changed."
+            derived, name="changes", title="Changes", about="", if_empty="Nothing has changed."
         )
         self._report.prepare(new)
         found = dict(map(tuple, new.db.rows(f"SELECT change, count(*) FROM {table} GROUP BY 1")))

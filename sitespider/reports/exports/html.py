@@ -1,10 +1,9 @@
-"""One self-contained page, for someone who will never open a terminal."""
+"""Exports one self-contained HTML page, with a section for each report that declares one."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -13,84 +12,29 @@ from sitespider.policy.folder import DEFAULT_BASE
 from sitespider.policy.tokens import redact
 from sitespider.reports.core.formats import cell_text
 from sitespider.reports.core.listing import Entry
-from sitespider.reports.core.report import View
+from sitespider.reports.core.report import HtmlSection, Report, Severity, View
 from sitespider.reports.queries.urls import IS_PAGE, site_origin
 from sitespider.reports.registry import REPORTS
 from sitespider.reports.status.summary import summarise
 from sitespider.store.crawl import Crawl
 
 # A file that is to be mailed and opened must stay small.
-_MOST_ROWS = 500
-_IN_A_CELL = 20
+_MAX_ROWS = 500
+_MAX_CELL_VALUES = 20
 
 
-class _Topic(NamedTuple):
-    report: str
-    heading: str
-    weight: Literal["fault", "warning", "note"]
-    advice: str
-    columns: Sequence[str] = ()
-
-
-_TOPICS = (
-    _Topic(
-        "listed", "Addresses on the list", "note", "Where each address on the list ends up.",
-        ("url", "status", "hops", "final_url", "final_status", "result"),
-    ),
-    _Topic(
-        "broken", "Broken links", "fault",
-        "A visitor who follows one of these gets an error. Correct or remove the link on the "
-        "pages named, or put back what is missing.",
-        ("url", "status", "reason", "sources", "via"),
-    ),
-    _Topic(
-        "suspicious", "Suspicious links", "fault",
-        "These look planted or hijacked. Do not visit them: ask whoever runs the site whether "
-        "they belong there.",
-        ("level", "url", "text", "lands_on", "reasons", "sources"),
-    ),
-    _Topic(
-        "fragments", "Missing sections", "warning",
-        "These links name a part of a page that is not there, so the visitor lands at its top.",
-        ("url", "fragment", "sources"),
-    ),
-    _Topic(
-        "unverified", "Links to try", "warning",
-        "These turned the checker away, and may well work in a browser.",
-        ("url", "status", "reason", "sources"),
-    ),
-    _Topic(
-        "titles", "Title problems", "warning",
-        "Search engines show a page's title and description, so each page needs its own. A page "
-        "marked noindex, or whose canonical address is elsewhere, is left out of their results.",
-    ),
-    _Topic(
-        "duplicates", "Duplicate pages", "warning",
-        "The very same content is at several addresses, which compete in search results.",
-        ("url", "title", "same_as"),
-    ),
-    _Topic(
-        "orphans", "Unlinked pages", "warning",
-        "These are in the sitemap, but no page links to them.", ("url", "status", "title"),
-    ),
-    _Topic(
-        "redirects", "Redirects", "note",
-        "These send the visitor on to another address. A link straight there would be quicker.",
-        ("url", "chain", "final_status", "found_on"),
-    ),
-    _Topic(
-        "domains", "Other sites", "note",
-        "Every other site that this one links to. Look for any that you do not know.",
-        ("domain", "links", "found_on"),
-    ),
-)  # fmt: skip
-
+# Column headings and failure reasons, in words for a reader who is not a developer.
 _LABELS = {
-    "url": "Address", "sources": "Linked from", "via": "Through", "fragment": "Section",
-    "same_as": "Same as", "chain": "Leads to", "final_url": "Ends at", "domain": "Site",
-    "final_status": "Final status", "found_on": "First seen on", "value": "Text",
-    "hops": "Redirects", "text": "Link text",
-}  # fmt: skip
+    "url": "Address",
+    "sources": "Linked from",
+    "via": "Through",
+    "chain": "Leads to",
+    "final_url": "Ends at",
+    "found_on": "First seen on",
+    "value": "Text",
+    "hops": "Redirects",
+    "text": "Link text",
+}
 _REASONS = {
     "http-error": "The server answered with an error",
     "dns": "No site has this name",
@@ -107,16 +51,17 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class _Section:
-    topic: _Topic
+    report: Report
+    severity: Severity
     total: int
     columns: Sequence[str]
     entries: Sequence[Entry]
 
 
 def html_report(crawl: Crawl) -> str:
+    """Return the page, with any tokens in its URLs redacted."""
     summary, origin = summarise(crawl), site_origin(crawl)
     is_list = summary.info.source == "list"
-    topics = [t for t in _TOPICS if is_list or t.report != "listed"]
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -127,14 +72,14 @@ def html_report(crawl: Crawl) -> str:
     templates.filters |= {"text": cell_text, "number": "{:,}".format}
     page = templates.get_template("report.html").render(
         summary=summary,
-        # Where a folder lies on the sender's disk is nothing to the reader.
+        # A folder's path on the sender's disk is of no use to the reader.
         site=Path(summary.site).name if summary.info.source == "folder" else summary.site,
-        # Only the site's own addresses can be clicked: the others may be what is being warned of.
+        # Only the site's own URLs become links, because an external one may be malicious.
         origin=None if is_list else origin,
         is_online=not DEFAULT_BASE.startswith(origin),
         date=time.strftime("%Y-%m-%d, %H:%M UTC", time.gmtime(summary.info.started_at)),
         pages=crawl.db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}"),
-        sections=[_section(crawl, topic) for topic in topics],
+        sections=list(_sections(crawl)),
         labels=_LABELS,
         reasons=_REASONS,
         version=__version__,
@@ -142,15 +87,23 @@ def html_report(crawl: Crawl) -> str:
     return redact(page)
 
 
-def _section(crawl: Crawl, topic: _Topic) -> _Section:
-    report = REPORTS[topic.report]
+def _sections(crawl: Crawl) -> Iterator[_Section]:
+    source = crawl.info().source
+    declared = [(report, report.html_section) for report in REPORTS.values() if report.html_section]
+    for report, layout in sorted(declared, key=lambda pair: pair[1].order):
+        if layout.only_for_source in (None, source):
+            yield _section(crawl, report, layout)
+
+
+def _section(crawl: Crawl, report: Report, layout: HtmlSection) -> _Section:
     report.prepare(crawl)
     with crawl.db.snapshot():
-        listing = report.listing(crawl, View(limit=_MOST_ROWS, max_cell_values=_IN_A_CELL))
+        listing = report.listing(crawl, View(limit=_MAX_ROWS, max_cell_values=_MAX_CELL_VALUES))
         entries, total = list(listing.entries), report.count(crawl)
+        severity = report.severity_in(crawl)
     columns = [
-        n for n in topic.columns or listing.shown_columns if any(cell_text(e[n]) for e in entries)
+        name
+        for name in layout.columns or listing.shown_columns
+        if any(cell_text(entry[name]) for entry in entries)
     ]
-    if topic.report == "suspicious" and all(entry["level"] != "high" for entry in entries):
-        topic = topic._replace(weight="warning")
-    return _Section(topic, total, columns, entries)
+    return _Section(report, severity, total, columns, entries)

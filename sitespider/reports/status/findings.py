@@ -1,33 +1,58 @@
-"""What needs fixing on a site, the most pressing first."""
+"""Counts the findings for the dashboard's overview: each report that has a `tile_caption`."""
 
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 
+from sitespider.reports.core.report import SEVERITIES, Severity
 from sitespider.reports.diff.changes import Changes
 from sitespider.reports.registry import REPORTS
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
 
-NEWLY_BROKEN = "newly-broken"
-_REPORTS = ("broken", "suspicious", "fragments", "unverified", "orphans", "duplicates")
+# A kind of change in a diff, and the only finding that is not a report.
+_NEWLY_BROKEN = "newly-broken"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
-    # A report's name, or NEWLY_BROKEN.
+    """The number of rows in a report, or of links that broke since the previous crawl."""
+
     name: str
+    title: str
+    caption: str
+    severity: Severity
     # None if there is no earlier crawl to compare with.
     count: int | None
 
 
 def findings(crawl: Crawl, catalog: Catalog) -> list[Finding]:
-    found = []
-    for report in (REPORTS[name] for name in _REPORTS if name in REPORTS):
-        report.prepare(crawl)
-        found.append(Finding(report.name, report.count(crawl)))
-    newly_broken = None
+    """Return the findings, the most serious kind first. Their order is the same for any crawl."""
+    by_severity: dict[Severity, list[Finding]] = {severity: [] for severity in SEVERITIES}
+    for report in REPORTS.values():
+        if report.tile_caption:
+            report.prepare(crawl)
+            finding = Finding(
+                name=report.name,
+                title=report.title,
+                caption=report.tile_caption,
+                severity=report.severity_in(crawl),
+                count=report.count(crawl),
+            )
+            by_severity[report.severity].append(finding)
+    by_severity["error"].append(_newly_broken(crawl, catalog))
+    return list(chain.from_iterable(by_severity.values()))
+
+
+def _newly_broken(crawl: Crawl, catalog: Catalog) -> Finding:
+    count = None
     if earlier := catalog.earlier(crawl):
         with closing(earlier):
-            newly_broken = Changes(crawl, earlier, [NEWLY_BROKEN]).counts[NEWLY_BROKEN]
-    found.insert(2, Finding(NEWLY_BROKEN, newly_broken))
-    return found
+            count = Changes(crawl, earlier, [_NEWLY_BROKEN]).counts[_NEWLY_BROKEN]
+    return Finding(
+        name=_NEWLY_BROKEN,
+        title="Newly broken",
+        caption="No earlier crawl to compare" if count is None else "Since the crawl before",
+        severity="error",
+        count=count,
+    )

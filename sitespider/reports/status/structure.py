@@ -56,6 +56,7 @@ SECTIONS = Report.from_table(
         _section_rows,
     ),
     name="sections",
+    title="Sections",
     about="The site's folders, the largest first",
     columns={name: name for name in ("section", "urls", "broken", "redirects")},
     order=("-urls", "parent", "section"),

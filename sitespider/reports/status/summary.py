@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from sitespider.errors import CrawlError
 from sitespider.items import Result
 from sitespider.policy.tokens import redact
+from sitespider.reports.builtin.broken import BROKEN, UNVERIFIED
 from sitespider.reports.core.derived_tables import cached_until_changed
 from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.status.progress import Progress
@@ -148,9 +149,12 @@ class Summary:
         if self.has_earlier:
             yield "diff", "what has changed since the last crawl of this site"
         if broken := counts.of("broken"):
-            yield "report broken", f"{counted(broken, 'broken URL')}, and the pages that link there"
+            yield "report broken", f"{BROKEN.describe_count(broken)}, and the pages that link there"
         if unverified := counts.of("unverified"):
-            yield "report unverified", f"{counted(unverified, 'URL')} that turned us away"
+            yield (
+                "report unverified",
+                f"{UNVERIFIED.describe_count(unverified)} that turned us away",
+            )
         if counts.of("skipped", reason="external") and self.state == "finished":
             yield "resume --check all", "also test outside links, images and scripts"
         if any(not internal for internal, _, _ in counts):

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from sitespider.reports.core.derived_tables import DerivedTable
-from sitespider.reports.core.report import Report
+from sitespider.reports.core.report import HtmlSection, Report
 from sitespider.reports.suspicious.sources import add_sources
 from sitespider.store.crawl import Crawl
 
@@ -38,7 +38,16 @@ def suspicious_report(blocklists: Sequence[str] = (), trust: Sequence[str] = ())
     """`blocklists` are the paths of files, and `trust` are domains that are never findings."""
     return Report(
         name="suspicious",
+        title="Suspicious links",
         about="Outbound links that look planted or hijacked, the worst first",
+        severity="error",
+        warning_unless="r.level = 'high'",
+        advice="These look planted or hijacked. Do not visit them: ask whoever runs the site "
+        "whether they belong there.",
+        tile_caption="Worth a second look",
+        html_section=HtmlSection(
+            order=30, columns=("level", "url", "text", "lands_on", "reasons", "sources")
+        ),
         columns={name: f"r.{name}" for name in ("level", "score", "url", "kind")}
         | {"text": "r.link_text", "lands_on": "r.lands_on", "reasons": "r.reasons"}
         | {"pages": "r.pages", "sources": None}
