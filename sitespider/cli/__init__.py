@@ -1,9 +1,10 @@
-"""The `sitespider` command."""
+"""The `sitespider` command: its entry point, and the conversion of errors to exit statuses."""
 
 import gc
 import os
 import re
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,27 +16,27 @@ from sitespider.cli.terminal import say, show_index_progress
 from sitespider.errors import CrawlError, UsageError, suggest
 from sitespider.options import OPTIONS
 
-# Each command's module, which is imported only when that command is wanted.
-COMMANDS = {
-    "crawl": "crawling", "resume": "crawling", "check": "checking",
-    "list": "asking", "status": "asking", "where": "asking", "report": "asking",
-    "search": "searching", "show": "showing", "diff": "comparing", "export": "exporting",
-    "serve": "serving",
-}  # fmt: skip
-_HIDDEN = {"obey": "crawling"}
-_INTERRUPTED = 130
-_LOGIN = re.compile(r"(?<=://)\S*@")
+# In the order of `--help`. Each has a module in `commands`, imported only when the command runs.
+COMMANDS = (
+    "crawl", "resume", "check", "list", "status", "where", "report", "search", "show", "diff",
+    "export", "serve",
+)  # fmt: skip
+_HIDDEN_COMMANDS = ("obey",)
+_INTERRUPTED_STATUS = 130
+_URL_CREDENTIALS = re.compile(r"(?<=://)\S*@")
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """Imports a command's module only when it is needed, to keep start-up fast."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if (module := (COMMANDS | _HIDDEN).get(name)) is None:
+        if name not in (*COMMANDS, *_HIDDEN_COMMANDS):
             return None
-        found = vars(import_module(f"{__name__}.{module}")).values()
-        return next(each for each in found if isinstance(each, click.Command) and each.name == name)
+        command: click.Command = import_module(f"{__name__}.commands.{name}").command
+        return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name = args[0]
@@ -47,7 +48,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="sitespider")
@@ -67,34 +68,37 @@ def sitespider() -> None:
 
 
 def main() -> None:
+    """Set up the process, run the command line, and exit."""
     gc.set_threshold(50_000)  # Importing Scrapy makes many objects, and no garbage.
-    if sys.stdout is None:  # It was closed, as by `>&-`.
+    if sys.stdout is None:  # Standard output was closed, as by `>&-`.
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     show_index_progress()
-    status = _status_of_command()
+    status = run()
     gc.freeze()  # The process is ending, so looking for garbage would only keep the user waiting.
     sys.exit(status)
 
 
-def _without_secrets(message: str) -> str:
-    """Click repeats what it does not expect, such as the rest of a header that lacks its quotes."""
+def _without_secrets(message: str, arguments: Sequence[str]) -> str:
+    """Remove credentials from an error message, in which Click repeats unexpected arguments."""
     flags = {f"--{name}" for name, option in OPTIONS.items() if option.life == "secret"}
-    has_secret = any(argument.partition("=")[0] in flags for argument in sys.argv)
+    has_secret = any(argument.partition("=")[0] in flags for argument in arguments)
     if has_secret and message.startswith("Got unexpected extra argument"):
         return "There is an extra argument: put quotes round a value that has spaces."
-    return _LOGIN.sub("***@", message)
+    return _URL_CREDENTIALS.sub("***@", message)
 
 
-def _status_of_command() -> int:
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return its exit status."""
     try:
-        return int(sitespider.main(prog_name="sitespider", standalone_mode=False) or 0)
+        return int(sitespider.main(arguments, "sitespider", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "sitespider"
-        say(f"{_without_secrets(error.format_message())} See '{command} --help'.", "red")
+        message = _without_secrets(error.format_message(), arguments or sys.argv)
+        say(f"{message} See '{command} --help'.", "red")
         return error.exit_code
     except CrawlError as error:
         say(str(error), "red")
@@ -105,4 +109,4 @@ def _status_of_command() -> int:
         say(f"Cannot use '{error.filename}': {error.strerror}. Check the path.", "red")
         return UsageError.exit_status
     except click.Abort:
-        return _INTERRUPTED
+        return _INTERRUPTED_STATUS

@@ -1,4 +1,4 @@
-"""`check --cloaking`: a crawl that ends by asking for some of its pages again, in disguise."""
+"""`check --cloaking`: a crawl that ends by requesting some pages again, with other headers."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -31,7 +31,7 @@ from sitespider.spiders.site import SiteSpider
 def run_crawl_with_cloaking(
     arguments: dict[str, Any], settings: dict[str, str]
 ) -> tuple[Ending, Cloaking]:
-    """In place of `run_crawl`."""
+    """Run a crawl as `run_crawl` does, and also return the result of the cloaking test."""
     if arguments.get("folder"):
         raise UsageError("--cloaking tests a server, and a folder has none: give the site's URL.")
     if int(arguments.get("workers") or 1) > 1:
@@ -41,7 +41,10 @@ def run_crawl_with_cloaking(
 
 
 class CloakingSpider(SiteSpider):
-    """Its requests join the crawl's queue, and so keep to its pace, robots.txt and guards."""
+    """Once the crawl is done, requests a sample of its pages as a search engine's bot would.
+
+    The requests join the crawl's queue, so they obey its throttle, robots.txt and address checks.
+    """
 
     _cloaking: Cloaking
 
@@ -59,12 +62,12 @@ class CloakingSpider(SiteSpider):
             return
         for page in pages:
             self._cloaking.trials[page] = Trial()
-            for request in self._ask(page, []):
+            for request in self._next_request(page, []):
                 self.crawler.engine.crawl(request)
         raise DontCloseSpider
 
-    def _ask(self, page: str, waiting: list[str]) -> Iterator[Request]:
-        """One at a time for each page, so that the order is the trial's."""
+    def _next_request(self, page: str, waiting: list[str]) -> Iterator[Request]:
+        """Yield a page's next request. There is one at a time, so that their order is fixed."""
         if waiting := waiting or self._cloaking.trials[page].next_round():
             yield Request(
                 page,
@@ -77,24 +80,26 @@ class CloakingSpider(SiteSpider):
             )
 
     def read_trial(self, response: Response, page: str, waiting: list[str]) -> Iterator[Request]:
-        return self._note(_sight_in(response), page, waiting)
+        return self._record_response(_sight_in(response), page, waiting)
 
     def fail_trial(self, failure: Failure) -> Iterator[Request]:
-        return self._note(None, **cast(Any, failure).request.cb_kwargs)
+        return self._record_response(None, **cast(Any, failure).request.cb_kwargs)
 
-    def _note(self, sight: Sight | None, page: str, waiting: list[str]) -> Iterator[Request]:
-        # Otherwise, it was left in the queue by a run that was stopped.
+    def _record_response(
+        self, sight: Sight | None, page: str, waiting: list[str]
+    ) -> Iterator[Request]:
+        # A request for any other page was left in the queue by an earlier run.
         if page in self._cloaking.trials:
             self._cloaking.note(page, waiting[0], sight)
-            yield from self._ask(page, waiting[1:])
+            yield from self._next_request(page, waiting[1:])
 
 
 def _sight_in(response: Response) -> Sight | None:
     with suppress(InvalidUrlError):
         if target := redirect_target(response):
-            # A redirect to the same page only hands out a cookie.
-            is_detour = without_tracking(target) == response.url
-            return None if is_detour else {target: Shown(None, "redirect")}
+            # A redirect to the same page only sets a cookie.
+            is_to_itself = without_tracking(target) == response.url
+            return None if is_to_itself else {target: Shown(None, "redirect")}
     if not 200 <= response.status < 300:
         return None
     sight = sight_of(response.url, response.body, header(response, b"Content-Type"))

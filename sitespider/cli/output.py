@@ -1,11 +1,10 @@
-"""Where results go, and in which format."""
+"""Writes a listing as `--format`, `--output`, `--limit` and `--all` ask."""
 
 import io
-import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import islice
@@ -14,33 +13,38 @@ from typing import IO, Any
 
 import click
 
-from sitespider.cli.table import for_a_pipe, for_a_screen
+from sitespider.cli.destination import destination, output_option
+from sitespider.cli.table import pipe_table, terminal_table
 from sitespider.cli.terminal import say, wants_colour
-from sitespider.errors import CrawlError, UsageError
 from sitespider.reports.core.formats import FORMATS
 from sitespider.reports.core.listing import Entry, Listing, ValueList
 from sitespider.reports.queries.urls import site_origin
 from sitespider.store.crawl import Crawl
 
-_BY_ENDING = {".csv": "csv", ".md": "markdown"} | dict.fromkeys(
+_FORMAT_BY_EXTENSION = {".csv": "csv", ".md": "markdown"} | dict.fromkeys(
     (".jsonl", ".ndjson", ".json"), "jsonl"
 )
-_ON_A_SCREEN = 50
-_IN_A_CELL_ON_A_SCREEN, _IN_A_CELL = 3, 10
+_TERMINAL_ROWS = 50
+# How many values of a list a table or Markdown shows in one cell.
+_CELL_VALUES = 10
+_TERMINAL_CELL_VALUES = 3
 
 
 @dataclass(frozen=True)
 class Output:
+    """The output flags of one command, and the writing of listings according to them."""
+
     format: str
     path: str | None = None
     limit: int | None = None
-    wants_all: bool = False
+    show_all: bool = False
     # The origin that a table may leave out of URLs, where a terminal is too narrow for them.
     site: str | None = None
-    # How many rows there are without --limit or --all, if not all that a screen or a file takes.
-    usual_rows: int | None = None
+    # The command's own limit, which applies without --limit or --all.
+    default_limit: int | None = None
 
-    def about(self, crawl: Crawl) -> "Output":
+    def for_crawl(self, crawl: Crawl) -> "Output":
+        """Return a copy that may shorten this crawl's URLs to paths."""
         return self if crawl.info().source == "list" else replace(self, site=site_origin(crawl))
 
     @property
@@ -49,41 +53,45 @@ class Output:
 
     @property
     def max_cell_values(self) -> int | None:
-        if self.wants_all or not self.is_for_people:
+        if self.show_all or not self.is_for_people:
             return None
-        return _IN_A_CELL_ON_A_SCREEN if self.is_a_screen else _IN_A_CELL
+        return _TERMINAL_CELL_VALUES if self.is_terminal else _CELL_VALUES
 
     @property
-    def is_a_screen(self) -> bool:
+    def is_terminal(self) -> bool:
         return self.format == "table" and self.path is None and sys.stdout.isatty()
 
     @property
-    def most_rows(self) -> int | None:
-        if self.limit or self.wants_all:
+    def max_rows(self) -> int | None:
+        if self.limit or self.show_all:
             return self.limit
-        return self.usual_rows or (_ON_A_SCREEN if self.is_a_screen else None)
+        return self.default_limit or (_TERMINAL_ROWS if self.is_terminal else None)
 
     @property
     def rows_to_read(self) -> int | None:
-        """One more than is shown tells whether there are more."""
-        return self.most_rows and self.most_rows + 1
+        """One more than `max_rows`, so that `write` can tell whether rows were left out."""
+        return self.max_rows and self.max_rows + 1
 
     def lines(self, listing: Listing) -> Iterator[str]:
+        """Format a listing, without limiting its rows."""
         if self.format != "table":
             return FORMATS[self.format](listing)
-        if self.is_a_screen:
-            return for_a_screen(listing, shutil.get_terminal_size().columns, self.site)
-        return for_a_pipe(listing)
+        if self.is_terminal:
+            return terminal_table(listing, shutil.get_terminal_size().columns, self.site)
+        return pipe_table(listing)
 
     def write(
-        self, listing: Listing, on_a_screen: Callable[[Entry], Iterable[str]] | None = None
+        self, listing: Listing, format_entry: Callable[[Entry], Iterable[str]] | None = None
     ) -> int:
-        """Returns the number of rows written. `on_a_screen` lays one out in a table's stead."""
+        """Write a listing, and return the number of rows written.
+
+        On a terminal, `format_entry` gives the lines of each row, in place of a table.
+        """
         entries, count, is_shortened = iter(listing.entries), 0, False
 
-        def counted() -> Iterator[Entry]:
+        def limited_entries() -> Iterator[Entry]:
             nonlocal count, is_shortened
-            for entry in islice(entries, self.most_rows):
+            for entry in islice(entries, self.max_rows):
                 count += 1
                 if self.max_cell_values and not is_shortened:
                     cells = (entry[name] for name in listing.shown_columns)
@@ -93,13 +101,15 @@ class Output:
                 yield entry
 
         with self.opened() as file:
-            if on_a_screen and self.is_a_screen:
-                file.writelines(f"{line}\n" for each in counted() for line in on_a_screen(each))
+            if format_entry and self.is_terminal:
+                file.writelines(
+                    f"{line}\n" for each in limited_entries() for line in format_entry(each)
+                )
             else:
-                file.writelines(self.lines(replace(listing, entries=counted())))
+                file.writelines(self.lines(replace(listing, entries=limited_entries())))
         if count == 0 and listing.if_empty:
             say(listing.if_empty)
-        elif not self.limit and count == self.most_rows and next(entries, None):
+        elif not self.limit and count == self.max_rows and next(entries, None):
             say(f"These are the first {count}: add --all for the rest.")
         elif is_shortened:
             say("Long lists are shortened: add --all for the rest.")
@@ -107,8 +117,9 @@ class Output:
 
     @contextmanager
     def opened(self) -> Iterator[IO[str]]:
-        if self.is_a_screen:
-            yield _Screen()  # type: ignore[misc]
+        """Open the destination for text."""
+        if self.is_terminal:
+            yield _Terminal()  # type: ignore[misc]
             return
         with destination(self.path) as raw:
             encoding = sys.stdout.encoding if self.is_for_people and not self.path else "utf-8"
@@ -119,84 +130,16 @@ class Output:
                 file.detach()
 
 
-class _Screen:
+class _Terminal:
+    """Writes through Click, which handles colour on every platform."""
+
     def writelines(self, lines: Iterator[str]) -> None:
         for line in lines:
             click.echo(line, nl=False, color=wants_colour())
 
 
-@contextmanager
-def destination(path: str | None) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that takes the old one's place only once it is whole."""
-    try:
-        if path in (None, "-"):
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        else:
-            assert path
-            with _replacing(Path(path)) as file:
-                yield file
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python must not try to flush again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        raise CrawlError(
-            f"Cannot write '{path or 'stdout'}': {error.strerror}. Pass another --output."
-        ) from None
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device
-        return
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def checked_path(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
-    """Refuse a hopeless --output before any work is done."""
-    if value in (None, "-"):
-        return None
-    path = Path(str(value))
-    try:
-        is_folder = path.is_dir()
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write '{value}': {error.strerror}. Pass another --output."
-        ) from None
-    if is_folder:
-        raise UsageError(f"'{value}' is a folder: --output needs a file's name.")
-    if not path.absolute().parent.is_dir():
-        raise UsageError(f"Cannot write '{value}': the folder '{path.parent}' does not exist.")
-    if path.is_file():
-        with suppress(OSError), path.open("rb") as file:
-            if file.read(15) == b"SQLite format 3":
-                raise UsageError(f"'{value}' is a database: pass another --output.")
-    return value
-
-
-output_option = click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    type=click.Path(readable=False),
-    callback=checked_path,
-    help="Write to this file.",
-)
-
-
 def listing_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The flags of every listing, which the command gets as one `output`."""
+    """Add the output flags to a command, which receives them as one argument, `output`."""
 
     @click.option(
         "--format",
@@ -206,13 +149,13 @@ def listing_options(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     @output_option
     @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most N rows.")
-    @click.option("--all", "wants_all", is_flag=True, help="Shorten nothing, even on a terminal.")
+    @click.option("--all", "show_all", is_flag=True, help="Shorten nothing, even on a terminal.")
     @wraps(command)
     def with_output(
-        format: str | None, output: str | None, limit: int | None, wants_all: bool, **rest: Any
+        format: str | None, output: str | None, limit: int | None, show_all: bool, **rest: Any
     ) -> Any:
-        format = format or _BY_ENDING.get(Path(output or "").suffix.lower(), "table")
+        format = format or _FORMAT_BY_EXTENSION.get(Path(output or "").suffix.lower(), "table")
         limit = limit and min(limit, sys.maxsize - 1)
-        return command(output=Output(format, output, limit, wants_all), **rest)
+        return command(output=Output(format, output, limit, show_all), **rest)
 
     return with_output

@@ -15,35 +15,37 @@ from sitespider.text import printable
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_QUIET_FOR = 0.3
-_NOTICE_AFTER = 1
-_LINE_EVERY = 5
+# In seconds.
+_BAR_DELAY = 0.3
+_NOTICE_DELAY = 1
+_LINE_INTERVAL = 5
 
 
 def say(message: str, colour: str | None = None) -> None:
+    """Print a message on stderr."""
     click.echo(click.style(printable(message), fg=colour), file=sys.stderr, color=wants_colour())
 
 
 def wants_colour() -> bool | None:
-    """For `click.echo`, to which None means only on a terminal."""
+    """Return the `color` argument for `click.echo`, where None means only on a terminal."""
     return False if os.environ.get("NO_COLOR") else None
 
 
 class Bar:
-    """A progress bar on a terminal, and a line now and then elsewhere. A short job has none."""
+    """A progress bar on a terminal, and an occasional line elsewhere. A short job shows nothing."""
 
     def __init__(self) -> None:
-        self._next_at = monotonic() + (_QUIET_FOR if sys.stderr.isatty() else _LINE_EVERY / 2)
+        self._next_at = monotonic() + (_BAR_DELAY if sys.stderr.isatty() else _LINE_INTERVAL / 2)
         self._bar: Progress | None = None
 
     def update(self, done: int, total: int, text: str) -> None:
         if monotonic() < self._next_at:
             return
         if not sys.stderr.isatty():
-            self._next_at = monotonic() + _LINE_EVERY
+            self._next_at = monotonic() + _LINE_INTERVAL
             say(text)
             return
-        self._bar = self._bar or _started_bar()
+        self._bar = self._bar or _start_bar()
         self._bar.update(
             self._bar.task_ids[0], completed=done, total=total, description=printable(text),
             refresh=True,
@@ -55,7 +57,7 @@ class Bar:
             self._bar = None
 
 
-def _started_bar() -> "Progress":
+def _start_bar() -> "Progress":
     # Rich is slow to import, and most commands end before a bar is due.
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
@@ -74,23 +76,24 @@ def _started_bar() -> "Progress":
 
 
 def show_index_progress() -> None:
+    """Show a progress bar or a notice whenever a derived table takes a while to build."""
     bars: dict[str, Bar] = {}
     notices: dict[str, Timer] = {}
 
-    def show(what: str, done: int, total: int) -> None:
+    def show(label: str, done: int, total: int) -> None:
         if done >= total:
-            bars.pop(what, Bar()).close()
-            if what in notices:
-                notices.pop(what).cancel()
-        elif total == 1:  # It cannot be measured, and one long query may be all of it.
-            notice = notices[what] = Timer(_NOTICE_AFTER, say, [f"{what}…"])
+            bars.pop(label, Bar()).close()
+            if label in notices:
+                notices.pop(label).cancel()
+        elif total == 1:  # One long query reports no progress, so a timer prints the notice.
+            notice = notices[label] = Timer(_NOTICE_DELAY, say, [f"{label}…"])
             notice.daemon = True
             notice.start()
         else:
-            text = f"{what}, which is done once: {done:,} of {total:,} pages"
-            if what not in bars:
-                bars[what] = Bar()
-                atexit.register(bars[what].close)  # Ctrl-C must not leave the cursor hidden.
-            bars[what].update(done, total, text)
+            text = f"{label}, which is done once: {done:,} of {total:,} pages"
+            if label not in bars:
+                bars[label] = Bar()
+                atexit.register(bars[label].close)  # Ctrl-C must not leave the cursor hidden.
+            bars[label].update(done, total, text)
 
     derived_tables.on_progress.set(show)

@@ -14,7 +14,7 @@ from lxml import etree
 from rich.cells import cell_len
 
 from benchmarks import generated
-from sitespider.cli import exporting
+from sitespider.cli.commands import export
 from sitespider.cli.table import wrapped
 from sitespider.errors import UsageError
 from sitespider.parse.urllist import read_url_list
@@ -183,7 +183,7 @@ def test_the_summary_looks_for_planted_links_once_if_it_can_keep_them(blog):
 def test_a_long_sitemap_is_split_under_an_index(blog, tmp_path, monkeypatch):
     monkeypatch.setattr(sitemap, "MAX_URLS", 100)
     arguments = ["sitemap", "--db", blog.db.location, "--output", str(tmp_path / "map.xml")]
-    exporting.export.main(arguments, standalone_mode=False)
+    export.command.main(arguments, standalone_mode=False)
     names = [f"map-{n}.xml" for n in (1, 2, 3)]
     index = etree.parse(tmp_path / "map.xml").iterfind("{*}sitemap/{*}loc")
     assert [place.text for place in index] == [f"{generated.ORIGIN}/{name}" for name in names]

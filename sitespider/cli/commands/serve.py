@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`sitespider serve`: runs the dashboard."""
 
 import os
 from contextlib import closing
@@ -10,7 +10,7 @@ from sitespider.cli.terminal import say
 from sitespider.store.catalog import Catalog
 
 
-@click.command()
+@click.command("serve")
 @db_option
 @click.option(
     "--host",
@@ -33,7 +33,7 @@ from sitespider.store.catalog import Catalog
     multiple=True,
     help="A name by which other machines reach the dashboard.",
 )
-def serve(db: str | None, host: str, port: int, names: tuple[str, ...]) -> None:
+def command(db: str | None, host: str, port: int, names: tuple[str, ...]) -> None:
     """Start, watch and browse crawls in a web browser.
 
     Crawls are processes of their own, and go on when the dashboard stops. If other machines can

@@ -1,4 +1,4 @@
-"""`search`."""
+"""`sitespider search`: searches the text of the stored pages."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,22 +8,22 @@ import click
 
 from sitespider.cli.flags import db_option, opened_crawl
 from sitespider.cli.output import Output, listing_options
+from sitespider.cli.params import FreeTextCommand, free_text
 from sitespider.cli.table import wrapped
-from sitespider.cli.typed import TakesAnyText, text_as_typed
 from sitespider.reports.core.formats import cell_text
 from sitespider.reports.core.listing import Entry
-from sitespider.reports.lookup import search as searching
+from sitespider.reports.lookup.search import search
 from sitespider.reports.lookup.search_query import SearchQuery
 
 _BEST_MATCHES = 20
-_WIDEST = 100
+_MAX_WIDTH = 100
 
 
-@click.command(cls=TakesAnyText)
-@click.argument("words", nargs=-1, required=True, type=text_as_typed)
+@click.command("search", cls=FreeTextCommand)
+@click.argument("words", nargs=-1, required=True, type=free_text)
 @db_option
 @listing_options
-def search(words: tuple[str, ...], db: str | None, output: Output) -> None:
+def command(words: tuple[str, ...], db: str | None, output: Output) -> None:
     """Search the pages' text, and list the 20 best matches.
 
     A page must have every word. Quotes make a phrase, -word leaves pages out, and word* goes on.
@@ -34,16 +34,18 @@ def search(words: tuple[str, ...], db: str | None, output: Output) -> None:
       sitespider search '"opening hours" -winter' --all
     """
     # The shell has taken the quotes off a phrase that stands among other words.
-    typed = " ".join(f'"{w}"' if " " in w and '"' not in w and len(words) > 1 else w for w in words)
-    query = SearchQuery.parse(typed)
-    output = replace(output, usual_rows=_BEST_MATCHES)
+    query_text = " ".join(
+        f'"{w}"' if " " in w and '"' not in w and len(words) > 1 else w for w in words
+    )
+    query = SearchQuery.parse(query_text)
+    output = replace(output, default_limit=_BEST_MATCHES)
     with opened_crawl(db) as crawl:
-        listing = searching.search(crawl, typed, output.rows_to_read)
-        output.write(listing, lambda entry: _result(entry, query))
+        listing = search(crawl, query_text, output.rows_to_read)
+        output.write(listing, lambda entry: _format_entry(entry, query))
 
 
-def _result(entry: Entry, query: SearchQuery) -> Iterator[str]:
-    width = min(shutil.get_terminal_size().columns, _WIDEST)
+def _format_entry(entry: Entry, query: SearchQuery) -> Iterator[str]:
+    width = min(shutil.get_terminal_size().columns, _MAX_WIDTH)
     if entry["title"]:
         yield from (click.style(x, bold=True) for x in wrapped(cell_text(entry["title"]), width))
     yield click.style(cell_text(entry["url"]), fg="cyan")

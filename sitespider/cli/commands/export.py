@@ -1,4 +1,4 @@
-"""`export`."""
+"""`sitespider export`: writes a sitemap, a WARC file or an HTML report."""
 
 import sys
 from itertools import chain
@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from sitespider.cli.destination import destination, output_option
 from sitespider.cli.flags import db_option, opened_crawl
-from sitespider.cli.output import destination, output_option
+from sitespider.cli.params import complete_from
 from sitespider.cli.terminal import say
-from sitespider.cli.typed import completing
 from sitespider.errors import UsageError, suggest
 from sitespider.policy.folder import DEFAULT_BASE
 from sitespider.reports.exports import sitemap
@@ -18,12 +18,12 @@ from sitespider.store.crawl import Crawl
 from sitespider.text import counted
 
 
-def _sitemap(crawl: Crawl, output: str | None) -> None:
+def _export_sitemap(crawl: Crawl, output: str | None) -> None:
     if crawl.info().start_url == DEFAULT_BASE:
         raise UsageError("A sitemap needs the site's address: check the folder with --base-url.")
     files = sitemap.sitemap_files(crawl)
-    whole, second = next(files, None), next(files, None)
-    if whole is None:
+    main_file, second = next(files, None), next(files, None)
+    if main_file is None:
         raise UsageError(
             "A sitemap needs a page, and none can be indexed: see 'sitespider report titles'."
         )
@@ -34,16 +34,16 @@ def _sitemap(crawl: Crawl, output: str | None) -> None:
                 "name its index with --output."
             )
         names = []
-        for number, text in enumerate(chain([whole, second], files), start=1):
+        for number, text in enumerate(chain([main_file, second], files), start=1):
             part = Path(output).with_stem(f"{Path(output).stem}-{number}")
             _write(str(part), text)
             names.append(part.name)
-        whole = sitemap.sitemap_index(crawl, names)
+        main_file = sitemap.sitemap_index(crawl, names)
         say(f"Wrote {counted(len(names), 'sitemap')} and their index: put all at the site's root.")
-    _write(output, whole)
+    _write(output, main_file)
 
 
-def _warc(crawl: Crawl, output: str | None) -> None:
+def _export_warc(crawl: Crawl, output: str | None) -> None:
     from sitespider.reports.exports.warc import write_warc
 
     require_bodies(crawl)
@@ -55,7 +55,7 @@ def _warc(crawl: Crawl, output: str | None) -> None:
         say(f"Wrote {counted(responses, 'response')}.")
 
 
-def _html(crawl: Crawl, output: str | None) -> None:
+def _export_html(crawl: Crawl, output: str | None) -> None:
     from sitespider.reports.exports.html import html_report
 
     if output is None and sys.stdout.isatty():
@@ -68,14 +68,14 @@ def _write(output: str | None, text: str) -> None:
         file.write(text.encode())
 
 
-_KINDS = {"sitemap": _sitemap, "warc": _warc, "html": _html}
+_EXPORTERS = {"sitemap": _export_sitemap, "warc": _export_warc, "html": _export_html}
 
 
-@click.command(short_help="Write a sitemap, a WARC file or an HTML report.")
-@click.argument("kind", shell_complete=completing(_KINDS))
+@click.command("export", short_help="Write a sitemap, a WARC file or an HTML report.")
+@click.argument("kind", shell_complete=complete_from(_EXPORTERS))
 @db_option
 @output_option
-def export(kind: str, db: str | None, output: str | None) -> None:
+def command(kind: str, db: str | None, output: str | None) -> None:
     """Export a crawl as a sitemap, a warc archive, or an html report to send to someone.
 
     \b
@@ -84,7 +84,7 @@ def export(kind: str, db: str | None, output: str | None) -> None:
       sitespider export warc --output site.warc.gz
       sitespider export html --output report.html
     """
-    if kind.lower() not in _KINDS:
-        raise UsageError(f"There is no export '{kind}': {suggest(kind, _KINDS)}")
+    if kind.lower() not in _EXPORTERS:
+        raise UsageError(f"There is no export '{kind}': {suggest(kind, _EXPORTERS)}")
     with opened_crawl(db) as crawl:
-        _KINDS[kind.lower()](crawl, output)
+        _EXPORTERS[kind.lower()](crawl, output)

@@ -1,4 +1,4 @@
-"""`check`: a gate for CI."""
+"""`sitespider check`: crawls a site or a folder, and fails if it has broken links."""
 
 import os
 import re
@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from sitespider.cli.crawling import db_flag
 from sitespider.cli.flags import crawl_options, given
 from sitespider.cli.output import Output, listing_options
+from sitespider.cli.params import complete_from, parse_kinds
+from sitespider.cli.summary import db_flag
 from sitespider.cli.table import coloured
 from sitespider.cli.terminal import say
-from sitespider.cli.typed import completing, kinds_in
 from sitespider.errors import CrawlError, UsageError
 from sitespider.options import read_options, values
 from sitespider.parse.urllist import read_text_file
@@ -31,7 +31,7 @@ _FAIL_ON = (*KINDS, "none")
 _NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "private-address")
 
 
-@click.command(short_help="Find broken links and missing #fragments, for CI.")
+@click.command("check", short_help="Find broken links and missing #fragments, for CI.")
 @click.argument("target", metavar="[URL|FOLDER]", required=False, type=click.Path())
 @click.option("--offline", is_flag=True, help="Leave other sites alone.")
 @click.option("--base-url", metavar="URL", help="The address at which a folder will be served.")
@@ -45,7 +45,7 @@ _NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "
     "--fail-on",
     metavar="KINDS",
     multiple=True,
-    shell_complete=completing(_FAIL_ON),
+    shell_complete=complete_from(_FAIL_ON),
     help=f"Any of {', '.join(KINDS)}, or none.  [default: broken,fragments]",
 )
 @click.option(
@@ -55,7 +55,7 @@ _NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "
 )
 @listing_options
 @crawl_options(without=("start_url", "folder", "check"))
-def check(
+def command(
     target: str | None,
     offline: bool,
     base_url: str | None,
@@ -77,21 +77,24 @@ def check(
       sitespider check build/html --offline --base-url https://docs.example.com/v2/
       sitespider check example.com --ignore 'linkedin\\.com' --format markdown
     """
-    kinds = kinds_in("--fail-on", fail_on, _FAIL_ON) or {"broken", "fragments"}
-    is_ignored = _ignoring(ignore, ignore_file)
+    kinds = parse_kinds("--fail-on", fail_on, _FAIL_ON) or {"broken", "fragments"}
+    is_ignored = _ignore_matcher(ignore, ignore_file)
     arguments = (
-        given(options) | _start(target, base_url) | {"check": "assets" if offline else "all"}
+        given(options)
+        | _start_options(target, base_url)
+        | {"check": "assets" if offline else "all"}
     )
     if not (target or options["urls"] or options["db"]):
         raise UsageError("There is nothing to check: give a URL or a folder.")
     read_options(arguments)
-    settings |= {"SITESPIDER_OFFLINE": "1"} if offline else {}
+    if offline:
+        settings["SITESPIDER_OFFLINE"] = "1"
     location, cloaked = _crawl(arguments, settings, cloaking, is_ignored)
     with closing(Catalog().open(location)) as crawl:
         result = LinkCheck(crawl, kinds, is_ignored, cloaked)
-        listing = result.listing(collapse=output.is_for_people and not output.wants_all)
-        replace(output, wants_all=True).write(listing, _as_a_line)
-        _conclude(crawl, result, measure_coverage(crawl, is_ignored))
+        listing = result.listing(collapse=output.is_for_people and not output.show_all)
+        replace(output, show_all=True).write(listing, _format_entry)
+        _print_conclusion(crawl, result, measure_coverage(crawl, is_ignored))
     return int(result.has_failed)
 
 
@@ -101,11 +104,13 @@ def _crawl(
     with_cloaking: bool,
     is_ignored: Callable[[str], bool],
 ) -> tuple[str | None, list[Entry]]:
-    """Where the crawl is stored, and what was cloaked. Only now is Scrapy worth importing."""
+    """Run the crawl, and return its location and any cloaked links."""
+    # The imports are late because they import Scrapy, which is slow.
     if not with_cloaking:
         from sitespider.cli.running import run_crawl
 
-        (ending := run_crawl(arguments, settings)).raise_if_unfinished()
+        ending = run_crawl(arguments, settings)
+        ending.raise_if_unfinished()
         return ending.location, []
     from sitespider.cli.cloaking import run_crawl_with_cloaking
 
@@ -115,14 +120,15 @@ def _crawl(
     return ending.location, list(cloaking.entries(is_ignored))
 
 
-def _as_a_line(entry: Entry) -> list[str]:
-    """As a compiler has it, and never wrapped, so that an editor can open the place."""
+def _format_entry(entry: Entry) -> list[str]:
+    """Format a problem as a compiler does, on one line, so that an editor can open the place."""
     where, link, detail = (printable(entry[name]) for name in ("where", "link", "detail"))
     problem = coloured(entry["problem"], "problem", entry)
     return [f"{click.style(where, bold=True)}: {problem}: {link} ({detail})"]
 
 
-def _start(target: str | None, base_url: str | None) -> dict[str, str | None]:
+def _start_options(target: str | None, base_url: str | None) -> dict[str, str | None]:
+    """Return the crawl options for a target, which is a folder or a URL."""
     # Unlike pathlib, os.path does not raise for a name that is too long.
     if target and os.path.isdir(target):  # noqa: PTH112
         return given({"folder": target, "start_url": base_url})
@@ -136,7 +142,8 @@ def _start(target: str | None, base_url: str | None) -> dict[str, str | None]:
     return given({"start_url": target})
 
 
-def _ignoring(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
+def _ignore_matcher(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
+    """Return a function that tells whether a URL matches `--ignore` or `--ignore-file`."""
     patterns = {pattern: "--ignore" for pattern in ignore if pattern}
     for number, line in enumerate(read_text_file(file).splitlines() if file else (), start=1):
         if (line := line.strip()) and not line.startswith("#"):
@@ -150,25 +157,26 @@ def _ignoring(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
     return lambda url: any(pattern.search(url) for pattern in compiled)
 
 
-def _conclude(crawl: Crawl, result: LinkCheck, coverage: Coverage) -> None:
+def _print_conclusion(crawl: Crawl, result: LinkCheck, coverage: Coverage) -> None:
+    """Print the totals. Raise if the check would pass only because it was incomplete."""
     counts, findings = crawl.counts(), result.counts()
     found = [REPORTS[kind].describe_count(findings[kind]) for kind in KINDS if findings[kind]]
     if findings["cloaked"]:
         found.append(counted(findings["cloaked"], "cloaked link"))
     if findings["ignored"]:
         found.append(f"{findings['ignored']:,} ignored")
-    passed_over = [
-        f"{n:,} {why}" for why in _NOT_REQUESTED if (n := counts.of("skipped", reason=why))
+    not_checked = [
+        f"{n:,} {reason}" for reason in _NOT_REQUESTED if (n := counts.of("skipped", reason=reason))
     ]
     truncated = counts.of("ok", reason="truncated")
-    is_whole = not (passed_over or truncated or counts.pending)
-    all_clear = "nothing is wrong" + ("" if is_whole else " with those")
+    is_complete = not (not_checked or truncated or counts.pending)
+    all_clear = "nothing is wrong" + ("" if is_complete else " with those")
     say(
         f"Checked {counted(counts.fetched, 'URL')}: {', '.join(found) or all_clear}.",
         "red" if result.has_failed or coverage.is_mostly_closed else "green",
     )
-    if passed_over:
-        say(f"Not checked: {', '.join(passed_over)}. See 'sitespider report skipped'.", "yellow")
+    if not_checked:
+        say(f"Not checked: {', '.join(not_checked)}. See 'sitespider report skipped'.", "yellow")
     if truncated:
         say(f"Only the beginning of {counted(truncated, 'page')} was read.", "yellow")
     message = None

@@ -1,4 +1,4 @@
-"""`diff`."""
+"""`sitespider diff`: lists what changed between two crawls."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,8 +7,8 @@ import click
 
 from sitespider.cli.flags import db_option, opened_crawl
 from sitespider.cli.output import Output, listing_options
+from sitespider.cli.params import complete_from, parse_kinds
 from sitespider.cli.terminal import say
-from sitespider.cli.typed import completing, kinds_in
 from sitespider.errors import UsageError
 from sitespider.reports.diff import compare
 from sitespider.reports.status.summary import summarise
@@ -17,18 +17,18 @@ from sitespider.store.crawl import Crawl
 from sitespider.text import timestamp
 
 
-@click.command(short_help="List what changed since an earlier crawl.")
+@click.command("diff", short_help="List what changed since an earlier crawl.")
 @click.argument("old", required=False, type=click.Path())
 @db_option
 @click.option(
     "--only",
     metavar="KINDS",
     multiple=True,
-    shell_complete=completing(compare.KINDS),
+    shell_complete=complete_from(compare.KINDS),
     help=f"Any of {', '.join(compare.KINDS)}. Exit 1 if there are some.",
 )
 @listing_options
-def diff(old: str | None, db: str | None, only: Sequence[str], output: Output) -> int:
+def command(old: str | None, db: str | None, only: Sequence[str], output: Output) -> int:
     """List what changed since the crawl OLD, or else the last finished one of the same site.
 
     \b
@@ -37,17 +37,17 @@ def diff(old: str | None, db: str | None, only: Sequence[str], output: Output) -
       sitespider diff --only newly-broken,new-domain
       sitespider diff before.db --db after.db --output changes.csv
     """
-    kinds = kinds_in("--only", only, compare.KINDS)
-    with opened_crawl(db) as crawl, closing(_earlier(crawl, old)) as earlier:
+    kinds = parse_kinds("--only", only, compare.KINDS)
+    with opened_crawl(db) as crawl, closing(_open_old_crawl(crawl, old)) as earlier:
         for caveat in compare.caveats(crawl, earlier):
             say(caveat, "yellow")
         with crawl.db.snapshot(), earlier.db.snapshot():
             listing = compare.diff(crawl, earlier, kinds or compare.KINDS)
-            found = output.about(crawl).write(listing)
+            found = output.for_crawl(crawl).write(listing)
     return int(bool(kinds and found))
 
 
-def _earlier(crawl: Crawl, named: str | None) -> Crawl:
+def _open_old_crawl(crawl: Crawl, named: str | None) -> Crawl:
     earlier = Catalog().open(named) if named else Catalog().earlier(crawl)
     if earlier is None:
         raise UsageError(
