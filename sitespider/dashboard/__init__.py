@@ -1,1 +1,1 @@
-"""The web app."""
+"""The dashboard: a Flask application that starts, watches and browses crawls."""

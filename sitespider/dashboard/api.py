@@ -1,4 +1,4 @@
-"""The dashboard's data as JSON, and its listings as files. A request waits for any index."""
+"""The JSON API, and listings as downloads. A request waits for any index that it needs."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -11,10 +11,11 @@ from flask import Blueprint, Response, abort, make_response, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
-from sitespider.dashboard import questions
+from sitespider.dashboard import queries
+from sitespider.dashboard.crawls import crawl_manager
 from sitespider.dashboard.form import Form
-from sitespider.dashboard.questions import Question, argument, number
-from sitespider.dashboard.shelf import shelf
+from sitespider.dashboard.params import int_param, requested_view, text_param
+from sitespider.dashboard.queries import Query
 from sitespider.errors import UsageError, suggest
 from sitespider.reports.core.formats import FORMATS
 from sitespider.reports.core.listing import Entry, ValueList
@@ -26,20 +27,22 @@ from sitespider.reports.status.structure import structure
 
 api = Blueprint("api", __name__, url_prefix="/api")
 
-_PAGE_SIZE, _LARGEST_PAGE = 100, 10_000
-_ROWS_A_WRITE = 500
-_FILES = {
+_PAGE_SIZE, _MAX_PAGE_SIZE = 100, 10_000
+_ROWS_PER_CHUNK = 500
+# Each format's file extension and media type.
+_FILE_TYPES = {
     "csv": ("csv", "text/csv"),
     "jsonl": ("jsonl", "application/x-ndjson"),
     "markdown": ("md", "text/markdown"),
 }
-_LISTINGS: dict[str, Question] = {
-    "reports/<name>": questions.report,
-    "sections": questions.sections,
-    "search": questions.search,
-    "url": questions.links,
-    "diff": questions.changes,
-}
+# Each listing's endpoint name, path and query.
+_LISTINGS: tuple[tuple[str, str, Query], ...] = (
+    ("report", "reports/<name>", queries.report),
+    ("sections", "sections", queries.sections),
+    ("search", "search", queries.search),
+    ("url", "url", queries.links),
+    ("diff", "diff", queries.changes),
+)
 
 
 @api.get("/reports")
@@ -54,43 +57,45 @@ def reports() -> Entry:
 
 @api.get("/crawls")
 def crawls() -> Entry:
-    return {"crawls": [standing.entry() for standing in shelf().standings()]}
+    return {"crawls": [each.entry() for each in crawl_manager().statuses()]}
 
 
 @api.post("/crawls")
 def start() -> ResponseReturnValue:
-    key = shelf().start(_options(is_new=True))
+    key = crawl_manager().start(_posted_options(is_new=True))
     return {"key": key, "state": "starting"}, 202, {"Location": url_for(".status", key=key)}
 
 
 @api.get("/crawls/<key>")
 def status(key: str) -> Entry:
-    if run := shelf().unborn(key):
-        failure = None if run.process.is_running else run.process.failure
+    if started := crawl_manager().pending_start(key):
+        failure = None if started.process.is_running else started.process.failure
         state = "failed" if failure else "starting"
         return {"key": key, "state": state, "problem": failure and str(failure)}
-    with shelf().open(key) as crawl:
-        return shelf().standing(key, crawl).entry()
+    with crawl_manager().open(key) as crawl:
+        return crawl_manager().status(key, crawl).entry()
 
 
 @api.post("/crawls/<key>/pause")
 def pause(key: str) -> ResponseReturnValue:
-    shelf().pause(key)
+    crawl_manager().pause(key)
     return status(key), 202
 
 
 @api.post("/crawls/<key>/resume")
 def resume(key: str) -> ResponseReturnValue:
-    shelf().resume(key, _options(is_new=False))
+    crawl_manager().resume(key, _posted_options(is_new=False))
     return status(key), 202
 
 
 @api.get("/crawls/<key>/overview")
 def overview(key: str) -> Entry:
-    with shelf().open(key) as crawl:
+    with crawl_manager().open(key) as crawl:
         top = structure(crawl, request.args.get("path"))
         return {
-            "findings": {each.name: each.count for each in findings(crawl, shelf().catalog)},
+            "findings": {
+                each.name: each.count for each in findings(crawl, crawl_manager().catalog)
+            },
             "charts": {name: list(map(asdict, bars)) for name, bars in charts(crawl).items()},
             "structure": top and asdict(top),
         }
@@ -98,66 +103,67 @@ def overview(key: str) -> Entry:
 
 @api.get("/crawls/<key>/source")
 def source(key: str) -> Entry:
-    with shelf().open(key) as crawl:
-        page = questions.chosen_url(crawl)
-        found = questions.source_of(page)
+    with crawl_manager().open(key) as crawl:
+        page = queries.requested_url(crawl)
+        found = queries.source_view(page)
     return {"url": page.fields["url"], "marked": found.marked, "lines": found.lines}
 
 
 @api.get("/crawls/<key>/report.html")
 def export(key: str) -> Response:
-    with shelf().open(key) as crawl:
-        return _attached(Response(html_report(crawl)), f"{key}.html")
+    with crawl_manager().open(key) as crawl:
+        return _as_attachment(Response(html_report(crawl)), f"{key}.html")
 
 
-def _listing(label: str, question: Question, key: str, name: str = "") -> ResponseReturnValue:
-    if format := argument("format"):
-        return _download(question, key, f"{key}-{name or label}", format)
-    with shelf().open(key) as crawl:
-        page = questions.page_of(question, crawl, number("size", _PAGE_SIZE, _LARGEST_PAGE), None)
-        columns = page.answer.listing.columns
-        rows = [{column: _whole(entry[column]) for column in columns} for entry in page.entries]
-    return page.answer.about | {
+def _listing(endpoint: str, query: Query, key: str, name: str = "") -> ResponseReturnValue:
+    """Respond with one page of a listing as JSON or, given `format`, with all of it as a file."""
+    if format := text_param("format"):
+        return _download(query, key, f"{key}-{name or endpoint}", format)
+    with crawl_manager().open(key) as crawl:
+        page = queries.fetch_page(query, crawl, int_param("size", _PAGE_SIZE, _MAX_PAGE_SIZE), None)
+        columns = page.result.listing.columns
+        rows = [{column: _json_cell(entry[column]) for column in columns} for entry in page.entries]
+    return page.result.extra | {
         "columns": list(columns),
-        "total": page.answer.total,
+        "total": page.result.total,
         "page": page.number,
         "next_page": page.number + 1 if page.has_next else None,
         "rows": rows,
     }
 
 
-def _whole(cell: object) -> object:
+def _json_cell(cell: object) -> object:
     return list(cell.all_values()) if isinstance(cell, ValueList) else cell
 
 
-for _path, _question in _LISTINGS.items():
-    _label = _path.partition("s/")[0]
-    api.add_url_rule(f"/crawls/<key>/{_path}", _label, partial(_listing, _label, _question))
+for _endpoint, _path, _query in _LISTINGS:
+    api.add_url_rule(f"/crawls/<key>/{_path}", _endpoint, partial(_listing, _endpoint, _query))
 
 
-def _download(question: Question, key: str, stem: str, format: str) -> Response:
+def _download(query: Query, key: str, stem: str, format: str) -> Response:
+    """Stream a listing. The crawl stays open until the response is closed."""
     if format not in FORMATS:
         raise UsageError(f"There is no format '{format}': {suggest(format, FORMATS)}")
-    ending, kind = _FILES[format]
+    extension, mimetype = _FILE_TYPES[format]
     with ExitStack() as opened:
-        crawl = opened.enter_context(shelf().open(key))
-        answer = opened.enter_context(question(crawl, questions.whole_view()))
-        response = Response(_in_chunks(FORMATS[format](answer.listing)), mimetype=kind)
+        crawl = opened.enter_context(crawl_manager().open(key))
+        result = opened.enter_context(query(crawl, requested_view()))
+        response = Response(_in_chunks(FORMATS[format](result.listing)), mimetype=mimetype)
         response.call_on_close(opened.pop_all().close)
-    return _attached(response, f"{stem}.{ending}")
+    return _as_attachment(response, f"{stem}.{extension}")
 
 
 def _in_chunks(lines: Iterator[str]) -> Iterator[str]:
-    while chunk := "".join(islice(lines, _ROWS_A_WRITE)):
+    while chunk := "".join(islice(lines, _ROWS_PER_CHUNK)):
         yield chunk
 
 
-def _attached(response: Response, name: str) -> Response:
+def _as_attachment(response: Response, name: str) -> Response:
     response.headers.set("Content-Disposition", "attachment", filename=secure_filename(name))
     return response
 
 
-def _options(*, is_new: bool) -> dict[str, Any]:
+def _posted_options(*, is_new: bool) -> dict[str, Any]:
     try:
         given = request.get_json(silent=True) if request.get_data() else {}
     except RecursionError:
@@ -168,4 +174,4 @@ def _options(*, is_new: bool) -> dict[str, Any]:
     if form.errors:
         first = next(iter(form.errors.values()))
         abort(make_response({"error": first, "fields": form.errors}, 400))
-    return form.typed
+    return form.options

@@ -1,4 +1,4 @@
-"""The form that starts or resumes a crawl, made from the options' one declaration."""
+"""The form that starts or resumes a crawl. Its fields are generated from `OPTIONS`."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from sitespider.options import DEFAULTS, OPTIONS, Option, read_options, values
 from sitespider.policy.urls import read_start_url
 from sitespider.store.crawl import CrawlInfo
 
-# Whoever can reach the form must not be able to name the server's files.
+# Options that name a file are left out, so that a dashboard user cannot reach the server's files.
 OFFERED = [name for name, option in OPTIONS.items() if option.metavar not in ("FILE", "FOLDER")]
 _ONLY_TO_RESUME = ("more", "retry")
 _FILE = "FILE"
@@ -18,6 +18,8 @@ _FILE = "FILE"
 
 @dataclass(frozen=True)
 class Field:
+    """One option's input, with its current value and any error."""
+
     name: str
     option: Option
     value: str
@@ -34,6 +36,7 @@ class Field:
 
     @property
     def kind(self) -> str:
+        """Which control to show: `switch`, `choice`, `lines`, `password` or `text`."""
         if self.option.read is values.switch:
             return "switch"
         if self.choices:
@@ -59,59 +62,60 @@ class Field:
 
 @dataclass
 class Form:
-    """`typed` leaves out the empty fields. `errors` are by option."""
+    """The values of a form's non-empty fields, and its errors, both by the option's name."""
 
-    typed: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, given: Mapping[str, Any], *, is_new: bool) -> "Form":
+        """Validate submitted values, for a new crawl or for one that is resumed."""
         given = {k: str(v) if isinstance(v, int | float) else v for k, v in given.items()}
         form = cls({name: value for name, value in given.items() if value not in ("", None, [])})
-        for name, value in form.typed.items():
+        for name, value in form.options.items():
             try:
                 _check(name, value, is_new)
             except UsageError as error:
                 form.errors[name] = str(error)
-        if is_new and not str(form.typed.get("start_url", "")).strip():
+        if is_new and not str(form.options.get("start_url", "")).strip():
             form.errors["start_url"] = "Give the address of a site, such as example.com."
         return form
 
     @classmethod
-    def refused(cls, typed: Mapping[str, Any], error: CrawlError) -> "Form":
-        """One that only the crawl itself could find fault with."""
-        named = [word for word in re.findall(r"\w+", str(error)) if word in typed]
+    def with_error(cls, options: Mapping[str, Any], error: CrawlError) -> "Form":
+        """Return the form of a crawl that failed to start, with the error at its likely field."""
+        named = [word for word in re.findall(r"\w+", str(error)) if word in options]
         name = named[0] if named and isinstance(error, UsageError) else "start_url"
-        return cls(dict(typed), {name: str(error)})
+        return cls(dict(options), {name: str(error)})
 
     @classmethod
-    def repeating(cls, info: CrawlInfo) -> "Form":
-        """Filled in for another crawl like this one."""
+    def from_crawl(cls, info: CrawlInfo) -> "Form":
+        """Return a form that is filled in to repeat a crawl."""
         kept = info.options.kept
         changed = [name for name in OFFERED if name in kept and kept[name] != DEFAULTS.kept[name]]
-        typed = {name: OPTIONS[name].show(kept[name]) for name in changed if name != "since"}
-        return cls({"start_url": info.start_url} | typed)
+        options = {name: OPTIONS[name].show(kept[name]) for name in changed if name != "since"}
+        return cls({"start_url": info.start_url} | options)
 
     def __getitem__(self, name: str) -> Field:
-        """A secret is never sent back, not even one that is written in the URL."""
-        value = "" if OPTIONS[name].life == "secret" else self.typed.get(name, "")
+        """Return a field. A secret is never sent back, even one that is written in the URL."""
+        value = "" if OPTIONS[name].life == "secret" else self.options.get(name, "")
         if name == "start_url":
             value = re.sub(r"^([^/]*//)?[^/]*@", r"\1", str(value))
         shown = "\n".join(value) if isinstance(value, list) else str(value)
         return Field(name, OPTIONS[name], shown, self.errors.get(name))
 
     @property
-    def folded(self) -> list[Field]:
+    def advanced_fields(self) -> list[Field]:
         return [self[name] for name in OFFERED if name not in ("start_url", *_ONLY_TO_RESUME)]
 
     @property
-    def is_unfolded(self) -> bool:
-        return any(each.error or each.is_changed for each in self.folded)
+    def shows_advanced_fields(self) -> bool:
+        return any(each.error or each.is_changed for each in self.advanced_fields)
 
     @property
     def other_errors(self) -> list[str]:
-        """Those that have no field to stand beside."""
-        shown = {"start_url", *(each.name for each in self.folded)}
+        """The errors of options that have no field on the form."""
+        shown = {"start_url", *(each.name for each in self.advanced_fields)}
         return [error for name, error in self.errors.items() if name not in shown]
 
 

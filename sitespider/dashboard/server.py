@@ -1,4 +1,4 @@
-"""Listening, and deciding from the address who may come in."""
+"""Runs the dashboard on a socket, and requires a token if other machines can reach it."""
 
 import logging
 import secrets
@@ -9,8 +9,8 @@ from urllib.parse import quote
 from waitress.server import create_server
 
 from sitespider.dashboard.app import create_app
-from sitespider.dashboard.guard import Guard, name_in
-from sitespider.dashboard.shelf import Shelf
+from sitespider.dashboard.crawls import CrawlManager
+from sitespider.dashboard.security import AccessControl, host_name
 from sitespider.errors import CrawlError, UsageError
 from sitespider.limits import MiB
 from sitespider.policy.addresses import is_loopback_host
@@ -20,35 +20,40 @@ _SHORTEST_TOKEN = 16
 
 
 class Server:
-    """`address` is what to open, with the token in it unless the user chose that."""
+    """The listening server. `address` is the URL to open, with the token if that was generated."""
 
     def __init__(
-        self, shelf: Shelf, host: str, port: int, names: Sequence[str], token: str | None
+        self, crawls: CrawlManager, host: str, port: int, names: Sequence[str], token: str | None
     ) -> None:
         if token and len(token) < _SHORTEST_TOKEN:
             raise UsageError(
                 f"SITESPIDER_TOKEN is too easy to guess: give it {_SHORTEST_TOKEN} characters or "
                 "more, or unset it to have one made."
             )
-        if wrong := [name for name in names if not name_in(name)]:
+        if wrong := [name for name in names if not host_name(name)]:
             raise UsageError(f"--allow-host needs a name such as example.com, not '{wrong[0]}'.")
         listener = _listen(host.strip("[]"), port)
         bound, port = listener.getsockname()[:2]
         is_shared = bool(names) or not is_loopback_host(bound)
-        made = secrets.token_urlsafe(24) if is_shared and not token else None
-        guard = Guard(
-            [host, socket.gethostname(), *names] if is_shared else [], token or made, port
+        new_token = secrets.token_urlsafe(24) if is_shared and not token else None
+        access_control = AccessControl(
+            [host, socket.gethostname(), *names] if is_shared else [], token or new_token, port
         )
-        shown = socket.gethostname() if bound in ("0.0.0.0", "::") else bound
-        path = f"crawls/{quote(shelf.first, safe='')}/" if shelf.first else ""
-        self.address = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/{path}"
-        self.address += f"?token={made}" if made else ""
-        # A few requests in a queue are no news.
+        shown_host = socket.gethostname() if bound in ("0.0.0.0", "::") else bound
+        path = f"crawls/{quote(crawls.initial_key, safe='')}/" if crawls.initial_key else ""
+        if ":" in shown_host:
+            shown_host = f"[{shown_host}]"
+        query = f"?token={new_token}" if new_token else ""
+        self.address = f"http://{shown_host}:{port}/{path}{query}"
+        # Waitress warns whenever a request is queued, which is normal.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server = create_server(
-            create_app(shelf, guard), sockets=[listener], threads=_THREADS, ident="sitespider",
+            create_app(crawls, access_control),
+            sockets=[listener],
+            threads=_THREADS,
+            ident="sitespider",
             max_request_body_size=MiB,
-        )  # fmt: skip
+        )
 
     def run(self) -> None:
         self._server.run()

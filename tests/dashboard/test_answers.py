@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from sitespider.dashboard.app import create_app
-from sitespider.dashboard.guard import Guard
-from sitespider.dashboard.shelf import Shelf
+from sitespider.dashboard.crawls import CrawlManager
+from sitespider.dashboard.security import AccessControl
 from sitespider.reports.registry import REPORTS
 from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.store.catalog import Catalog
@@ -217,7 +217,7 @@ def test_a_wrong_address_gets_one_sentence(shop, address, status, advice):
 
 
 def test_the_manual_has_every_address_of_the_api(tmp_path):
-    app = create_app(Shelf(Catalog(str(tmp_path))), Guard())
+    app = create_app(CrawlManager(Catalog(str(tmp_path))), AccessControl())
     rules = {rule.rule for rule in app.url_map.iter_rules() if rule.rule.startswith("/api/")}
     manual = Path(ROOT, "docs/dashboard.md").read_text()
     documented = set(re.findall(r"`(?:GET|POST) (/api/[^`?]+)", manual))

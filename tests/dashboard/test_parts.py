@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from sitespider.dashboard import display
+from sitespider.dashboard import charts, filters
+from sitespider.dashboard.background import BackgroundJob, BackgroundJobs
 from sitespider.dashboard.form import Form
-from sitespider.dashboard.patience import Job, Patience
 from sitespider.errors import UsageError
 from sitespider.options import OPTIONS
 from sitespider.reports.core.derived_tables import on_progress
@@ -26,7 +26,7 @@ MARKUP = st.lists(st.sampled_from(["<b>", "&amp;", "a", "/", "?", '"', "\0", "%s
 @given(MARKUP, st.sets(st.integers(0, 40)))
 def test_marks_change_no_text_and_add_no_other_element(text, cuts):
     spans = list(pairwise(sorted(cuts)))[::2]
-    for html, tag in ((display.marked(text, spans), "mark"), (display.breakable(text), "wbr")):
+    for html, tag in ((filters.highlight(text, spans), "mark"), (filters.breakable(text), "wbr")):
         [parsed] = LexborHTMLParser(f"<div>{html}</div>").css("div")
         assert parsed.text() == printable(text)
         assert {each.tag for each in parsed.iter()} <= {tag}
@@ -44,7 +44,7 @@ SECTIONS = st.recursive(
 
 @given(SECTIONS)
 def test_blocks_lie_under_their_parent_and_never_overlap(top):
-    blocks = display.blocks(top)
+    blocks = charts.icicle_blocks(top)
     placed = {id(block.section): block for block in blocks}
     for block in blocks:
         assert block.width == pytest.approx(100 * block.section.urls / top.urls)
@@ -70,7 +70,7 @@ def test_any_body_is_either_accepted_or_explained(given_options):
 
 
 def test_slow_work_is_done_once_and_says_how_far_it_is():
-    patience, may_end, runs = Patience(), threading.Event(), []
+    jobs, may_end, runs = BackgroundJobs(), threading.Event(), []
 
     def work():
         runs.append(1)
@@ -78,18 +78,18 @@ def test_slow_work_is_done_once_and_says_how_far_it_is():
         may_end.wait()
         return "answer"
 
-    job = patience.ask("/slow", work)
-    assert isinstance(job, Job)
+    job = jobs.result_or_job("/slow", work)
+    assert isinstance(job, BackgroundJob)
     wait_for(lambda: (job.label, job.done, job.total) == ("Indexing text", 3, 10))
     may_end.set()
     job.future.result()
-    assert (patience.ask("/slow", work), len(runs)) == ("answer", 1)
+    assert (jobs.result_or_job("/slow", work), len(runs)) == ("answer", 1)
 
 
 def test_a_failure_reaches_whoever_asked():
     def work():
         raise UsageError("No.")
 
-    patience = Patience()
+    jobs = BackgroundJobs()
     with pytest.raises(UsageError):
-        wait_for(lambda: not isinstance(patience.ask("/", work), Job))
+        wait_for(lambda: not isinstance(jobs.result_or_job("/", work), BackgroundJob))

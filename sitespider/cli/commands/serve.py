@@ -44,15 +44,19 @@ def command(db: str | None, host: str, port: int, names: tuple[str, ...]) -> Non
       sitespider serve
       sitespider serve --host 0.0.0.0 --allow-host crawler.example.com
     """
+    from sitespider.dashboard.crawls import CrawlManager
     from sitespider.dashboard.server import Server
-    from sitespider.dashboard.shelf import Shelf
 
     named = None
     if db:
         with closing(Catalog().open(db)) as crawl:
             named = crawl.db.location
     server = Server(
-        Shelf(Catalog.around(named), named), host, port, names, os.environ.get("SITESPIDER_TOKEN")
+        CrawlManager(Catalog.around(named), named),
+        host,
+        port,
+        names,
+        os.environ.get("SITESPIDER_TOKEN"),
     )
     click.echo(server.address)
     say("The dashboard is at that address. Ctrl-C stops it, and leaves crawls running.")

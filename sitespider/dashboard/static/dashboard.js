@@ -1,7 +1,8 @@
-// Every page works without this script, which only keeps it up to date.
+// Refreshes parts of a page. Every page also works without this script.
 //
 // An element with data-refresh="MILLISECONDS" is replaced by the one with the same id from
-// data-from, or from this page's own address. If its data-state has changed, the whole page is.
+// data-from, or from this page's own address. If its data-state has changed, the whole page
+// is replaced.
 "use strict";
 
 const watched = new WeakSet();
@@ -45,7 +46,7 @@ async function replaceAll() {
 }
 
 function replace(old, fresh) {
-  // Someone on a keyboard keeps their place.
+  // Keep the keyboard focus on the same link or control.
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   const href = focused?.getAttribute("href");
   old.replaceWith(fresh);

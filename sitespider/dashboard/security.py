@@ -1,6 +1,7 @@
-"""Keeping out other sites, and other people.
+"""Protects the dashboard from other sites (CSRF, DNS rebinding) and, with a token, other users.
 
-Any page in the user's browser can send requests to loopback, and can point a name of its own there.
+Any page in the user's browser can send requests to loopback, and can make its own domain name
+resolve there.
 """
 
 import hmac
@@ -27,35 +28,38 @@ _HEADERS = {
 }
 
 
-def name_in(host: str) -> str | None:
-    """A Host header without its port."""
+def host_name(host: str) -> str | None:
+    """Return a Host header without its port, or None if it is malformed."""
     found = _HOST.fullmatch(host.lower())
     return found[1].removesuffix(".") if found else None
 
 
-class Guard:
-    """Without `names`, it answers only to those of loopback."""
+class AccessControl:
+    """Checks each request's Host, Origin and token, and adds security headers to each response.
+
+    Loopback names are always allowed. `names` are the other host names to allow.
+    """
 
     def __init__(self, names: Iterable[str] = (), token: str | None = None, port: int = 0) -> None:
-        self._names = set(map(name_in, names))
+        self._names = set(map(host_name, names))
         self._token = token
         # Cookies are shared by all ports of a host.
         self._cookie = f"sitespider-{port}"
 
     def protect(self, app: Flask) -> None:
         app.before_request(self._check_host)
-        app.before_request(self._check_sender)
+        app.before_request(self._check_origin)
         app.before_request(self._check_token)
         app.after_request(self._add_headers)
 
     def _check_host(self) -> None:
-        name = name_in(request.headers.get("Host", ""))
-        # Nobody can point an address, as they can a name, at another machine.
+        name = host_name(request.headers.get("Host", ""))
+        # An IP address is safe, because DNS rebinding needs a name.
         is_address = bool(name and self._names and reach_of(name))
         if not (name and (is_loopback_host(name) or is_address or name in self._names)):
             abort(403, "The dashboard does not answer to that name: start it with --allow-host.")
 
-    def _check_sender(self) -> None:
+    def _check_origin(self) -> None:
         origin, host = request.headers.get("Origin"), request.headers["Host"]
         is_foreign = origin not in (None, f"http://{host}", f"https://{host}")
         is_reading = request.method in ("GET", "HEAD")
@@ -64,7 +68,8 @@ class Guard:
             is_foreign = is_foreign or not is_link
         if is_foreign:
             abort(403, "Another site sent this request: use the dashboard's own pages.")
-        # Browsers name the Origin of every POST, and none sends JSON to another site unasked.
+        # Browsers send Origin with every POST, and send JSON to another site only after a
+        # CORS preflight.
         if not (is_reading or origin or request.is_json):
             abort(
                 403, "A POST needs the dashboard's own Origin, or Content-Type: application/json."
@@ -74,7 +79,7 @@ class Guard:
         if self._token is None or request.endpoint == "static":
             return None
         if request.method == "GET" and self._is_token(request.args.get("token")):
-            # On to the same page, so that the token is not bookmarked or passed on with it.
+            # Redirect to the URL without the token, so that the token is not bookmarked or shared.
             rest = urlencode([pair for pair in request.args.items() if pair[0] != "token"])
             path = "/" + quote(request.path.lstrip("/"))
             response = redirect(f"{path}?{rest}" if rest else path, 303)
