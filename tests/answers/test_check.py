@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.in_process import InProcess
 from tests.support.server import moved, page, text
 
 BASE = "https://docs.example/v2/"
@@ -14,7 +15,7 @@ def places(entries):
 
 
 @pytest.mark.both_stores
-def test_a_folder_is_judged_by_file_and_line(shell):
+def test_a_folder_is_reported_by_file_and_line(shell):
     shell.write("out/index.html", page("guide", "a b%23.html#é", f"{BASE}gone.html", "/v1/x.html"))
     shell.write("out/a b#.html", "<p id=é><link rel=stylesheet href=s.css?v=1>")
     shell.write("out/s.css", "\nbody { background: url(none.png) }")
@@ -52,7 +53,7 @@ def test_a_folder_has_its_canonical_urls_in_the_sitemap_and_no_redirects(shell):
         f"{BASE}g/",
         BASE,
     ]
-    assert shell.listing("report", "redirects") == []
+    assert InProcess(shell).listing("report", "redirects") == []
 
 
 def test_what_is_ignored_is_reported_and_does_not_fail(shell):
@@ -109,26 +110,30 @@ def test_a_cloaked_link_fails_a_check(shell, serve):
     ("arguments", "words"),
     [
         ("build/html", "no folder 'build/html'"),
-        ("empty", "holds no HTML files"),
         ("empty --ignore (", "--ignore needs a regular expression"),
         ("empty --ignore a{99999999999}", "--ignore needs a regular expression"),
         pytest.param("x" * 300, "no folder", id="long name"),
         ("empty --fail-on fragment", "did you mean 'fragments'"),
     ],
 )
-def test_a_mistake_is_not_a_pass(shell, arguments, words):
+def test_a_usage_error_is_not_a_pass(shell, arguments, words):
     (shell.folder / "empty").mkdir()
-    assert words in shell.sitespider("check", *arguments.split(), status=2).err
+    assert words in InProcess(shell).sitespider("check", *arguments.split(), status=2).err
+
+
+def test_a_folder_without_html_is_not_a_pass(shell):
+    (shell.folder / "empty").mkdir()
+    assert "holds no HTML files" in shell.sitespider("check", "empty", status=2).err
 
 
 @pytest.mark.both_stores
-def test_a_list_is_answered_in_its_own_order(shell, serve):
+def test_a_list_is_reported_in_its_own_order(shell, serve):
     site = serve({"/b": moved("/c", 301), "/c": moved("/new"), "/new": page("/unlisted")})
     rows = ["Old pages;;", "Name;Address;Visits", ""]
     rows += [f"Page;{site / path};1,5" for path in ("z", "b", "new", "b")]
     shell.write("old.csv", "\r\n".join(rows).encode("utf-16"))
     shell.sitespider("crawl", "--urls", "old.csv")
-    found = shell.listing("report", "listed")
+    found = InProcess(shell).listing("report", "listed")
     assert [(e["url"], e["final_url"], e["final_status"], e["hops"]) for e in found] == [
         (site / "z", site / "z", 404, 0),
         (site / "b", site / "new", 200, 2),

@@ -1,8 +1,9 @@
-"""`diff`."""
+"""The comparison of two crawls."""
 
 import pytest
 
 from sitespider.reports.diff.compare import diff
+from tests.support.in_process import InProcess
 from tests.support.server import moved, page, text
 
 
@@ -28,7 +29,7 @@ def test_each_kind_of_change(shell, serve):
         "/to-mended": moved("/mended"),
     }
     shell.crawl(site)
-    assert "no earlier finished crawl" in shell.sitespider("diff", status=2).err
+    assert "no earlier finished crawl" in InProcess(shell).sitespider("diff", status=2).err
     site.routes |= {
         "/hub": page(
             "/joins",
@@ -49,7 +50,7 @@ def test_each_kind_of_change(shell, serve):
         "/restyled": page(text="Open  at <b>nine</b> daily<script>nonce = 7</script>"),
     }
     shell.crawl(site)
-    found = shell.listing("diff")
+    found = InProcess(shell).listing("diff")
     assert changes(found, site) == [
         ("newly-broken", "/breaks"),
         ("newly-broken", "/new-typo"),
@@ -83,7 +84,9 @@ def test_what_a_crawl_did_not_reach_has_not_changed(shell, serve):
         with shell.open("whole.db") as whole, shell.open(name) as part:
             assert not list(diff(part, whole).entries)
             assert not list(diff(whole, part, ["added", "gone", "fixed"]).entries)
-    done = shell.sitespider("diff", "limited.db", "--db", "whole.db", "--only", "newly-broken")
+    done = InProcess(shell).sitespider(
+        "diff", "limited.db", "--db", "whole.db", "--only", "newly-broken"
+    )
     assert not done.out and "old crawl did not reach the whole site" in done.err
 
 
@@ -92,5 +95,8 @@ def test_two_copies_of_a_site_are_paired_by_path(shell, serve):
     staging = serve(live.routes | {"/a": None})
     shell.sitespider("crawl", live.url, "--db", "live.db")
     shell.sitespider("crawl", staging.url)
-    assert changes(shell.listing("diff", "live.db"), staging) == [("newly-broken", "/a")]
-    assert "Both crawls" in shell.sitespider("diff", "live.db", "--db", "live.db", status=2).err
+    assert changes(InProcess(shell).listing("diff", "live.db"), staging) == [("newly-broken", "/a")]
+    assert (
+        "Both crawls"
+        in InProcess(shell).sitespider("diff", "live.db", "--db", "live.db", status=2).err
+    )

@@ -11,6 +11,7 @@ from sitespider.reports.check import problems
 from sitespider.reports.diff import compare
 from sitespider.reports.registry import REPORTS
 from sitespider.reports.suspicious import suspicious_report
+from tests.support.in_process import InProcess
 from tests.support.shell import ROOT
 
 PAGES = ("links", "ci", "audit", "migration", "search", "exports", "changes")
@@ -39,8 +40,8 @@ def test_the_docs_list_every_report_and_kind():
 
 
 def test_the_docs_and_the_commands_have_the_same_flags():
-    asking = ("check", "where", "report", "search", "show", "diff", "export")
-    wanted = set().union(*(FLAGS[name] for name in asking)) - FLAGS["crawl"]
+    reading_commands = ("check", "where", "report", "search", "show", "diff", "export")
+    wanted = set().union(*(FLAGS[name] for name in reading_commands)) - FLAGS["crawl"]
     assert {flag for flag in wanted if flag not in ALL_DOCS} == set()
     named = set(re.findall(r"--[a-z][a-z-]+", ALL_DOCS)) - {"--include-fragments"}
     assert named <= set().union(*FLAGS.values())
@@ -90,5 +91,5 @@ def test_suspicious_links_are_an_error_only_if_one_is_rated_high(example):
 def test_suspicious_takes_lists_of_the_bad_and_the_trusted(example):
     example.write("hosts", "0.0.0.0 maps.example")
     flags = "--blocklist", "hosts", "--trust", "lucky-spins-casino.example", "--db", example.db
-    [found] = example.listing("report", "suspicious", *flags)
+    [found] = InProcess(example).listing("report", "suspicious", *flags)
     assert found["url"].startswith("https://maps.example/")

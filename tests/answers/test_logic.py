@@ -98,9 +98,9 @@ def blog(tmp_path_factory):
         yield crawl
 
 
-@given(typed=st.text() | st.text('"“-*():^ aeOR面包'))
-def test_anything_typed_is_a_query(blog, typed):
-    assert all(entry["snippet"] for entry in search(blog, typed, 1).entries)
+@given(text=st.text() | st.text('"“-*():^ aeOR面包'))
+def test_any_text_is_a_valid_query(blog, text):
+    assert all(entry["snippet"] for entry in search(blog, text, 1).entries)
 
 
 def test_any_page_of_links_can_be_reached(blog):
@@ -113,7 +113,7 @@ def test_any_page_of_links_can_be_reached(blog):
 
 
 @pytest.mark.parametrize("text", ["casino", "/news/", "TERMS", "/0/2", "posts", "nowhere"])
-def test_a_filter_of_links_is_the_same_however_far_the_index_reaches(blog, text):
+def test_a_filter_of_links_is_the_same_however_much_is_indexed(blog, text):
     LINKS.prepare(blog)
     wanted = [
         entry
@@ -121,12 +121,12 @@ def test_a_filter_of_links_is_the_same_however_far_the_index_reaches(blog, text)
         if any(text.lower() in entry[name].lower() for name in LINKS.filter_columns)
     ]
     INBOUND.refresh(blog)
-    for reach in (0, 100, INBOUND.last_position(blog)):
-        with patch.object(INBOUND, "last_position", return_value=reach):
+    for position in (0, 100, INBOUND.last_position(blog)):
+        with patch.object(INBOUND, "last_position", return_value=position):
             assert list(LINKS.listing(blog, View(text, limit=200)).entries) == wanted[:200]
 
 
-def test_a_list_too_long_to_hold_is_still_whole_in_json_lines(blog, monkeypatch):
+def test_a_list_too_long_for_memory_is_complete_in_json_lines(blog, monkeypatch):
     BROKEN.prepare(blog)
     whole = list(BROKEN.listing(blog, View()).entries)
     monkeypatch.setattr(listing, "_MAX_IN_MEMORY", 10)
@@ -166,18 +166,18 @@ def test_a_section_counts_every_url_in_it_or_below_it(urls):
     assert sorted(found) == sorted((s, n) for s, n in wanted.items() if n > 1 or s.count("/") <= 3)
 
 
-def test_the_summary_looks_for_planted_links_once_if_it_can_keep_them(blog):
-    with patch.object(prescreen, "high_findings", wraps=prescreen.high_findings) as look:
+def test_the_summary_caches_suspicious_links_if_the_database_is_writable(blog):
+    with patch.object(prescreen, "high_findings", wraps=prescreen.high_findings) as prescreening:
         blog.db.run("PRAGMA query_only = ON")
-        unkept = summarise_in_detail(blog).suspicious_urls
+        uncached = summarise_in_detail(blog).suspicious_urls
         blog.db.run("PRAGMA query_only = OFF")
         assert (
-            unkept
+            uncached
             == summarise_in_detail(blog).suspicious_urls
             == summarise_in_detail(blog).suspicious_urls
             == ["https://casino0.example/"]
         )
-    assert look.call_count == 2
+    assert prescreening.call_count == 2
 
 
 def test_a_long_sitemap_is_split_under_an_index(blog, tmp_path, monkeypatch):

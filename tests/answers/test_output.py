@@ -1,4 +1,4 @@
-"""Formats, terminals, pipes and mistakes, with a site whose text means harm."""
+"""Output formats, terminals, pipes and usage errors, on a site with hostile text."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ import pytest
 from lxml import etree
 from rich.cells import cell_len
 
+from tests.support.in_process import InProcess
 from tests.support.server import page
 from tests.support.shell import BIN
 
@@ -36,16 +37,16 @@ def shell(module_shell, site):
 
 def on_a_terminal(shell, columns, *arguments):
     """The lines shown, without our own colours."""
-    ours, theirs = pty.openpty()
+    reader, terminal = pty.openpty()
     env = shell.env | {"COLUMNS": str(columns)}
     command = [BIN / "sitespider", *arguments]
     shown = b""
-    with subprocess.Popen(command, cwd=shell.folder, env=env, stdout=theirs, stderr=theirs):
-        os.close(theirs)
+    with subprocess.Popen(command, cwd=shell.folder, env=env, stdout=terminal, stderr=terminal):
+        os.close(terminal)
         with suppress(OSError):
-            while more := os.read(ours, 65536):
+            while more := os.read(reader, 65536):
                 shown += more
-    os.close(ours)
+    os.close(reader)
     return re.sub(r"\x1b\[\d+m", "", shown.decode()).split("\r\n")
 
 
@@ -53,7 +54,7 @@ def on_a_terminal(shell, columns, *arguments):
     ("columns", "command"),
     [(80, "report urls"), (30, "report titles"), (60, "search bread"), (80, "show /")],
 )
-def test_a_terminal_is_fitted_and_never_driven(shell, columns, command):
+def test_output_fits_a_terminal_and_has_no_control_characters(shell, columns, command):
     lines = on_a_terminal(shell, columns, *command.split())
     assert not re.search("[\x00-\x1f\u202e]", "".join(lines))
     assert any("add --all" in line for line in lines)
@@ -61,7 +62,7 @@ def test_a_terminal_is_fitted_and_never_driven(shell, columns, command):
     assert max(cell_len(line) for line in lines if not is_whole(line)) <= columns
 
 
-def test_a_body_does_not_drive_a_terminal(shell):
+def test_a_body_on_a_terminal_has_no_escape_sequences(shell):
     shown = "".join(on_a_terminal(shell, 80, "show", "/", "--body", "--format", "csv"))
     assert "owned" in shown and "\x1b" not in shown
 
@@ -82,22 +83,24 @@ def test_a_reader_may_stop_early(shell):
 
 def test_crawled_text_stays_text_in_every_format(shell):
     def written(name):
-        shell.sitespider("report", "urls", "--filter", "calc", "--limit", 1, "--output", name)
+        InProcess(shell).sitespider(
+            "report", "urls", "--filter", "calc", "--limit", 1, "--output", name
+        )
         return (shell.folder / name).read_text()
 
     [row] = csv.DictReader(io.StringIO(written("urls.csv")))
     assert row["title"].startswith("'=cmd|") and row["title"].endswith("面包")
     assert r"=cmd\|" in (markdown := written("urls.md")) and r"\<script\>" in markdown
     assert r"\u001b]0;owned\u0007\u202e" in written("urls.jsonl")
-    report = etree.HTML(shell.sitespider("export", "html").raw)
+    report = etree.HTML(InProcess(shell).sitespider("export", "html").raw)
     assert not report.xpath("//script") and "<script>alert" in "".join(report.itertext())
 
 
 def test_a_word_with_a_minus_is_no_option(shell, site):
     found = shell.listing("search", "-shop", "bread", os.fsdecode(b"\xff"), "--all")
     assert len(found) == 60 and site.url not in [entry["url"] for entry in found]
-    assert shell.listing("search", "-owned", "bread") == []
-    assert len(shell.listing("where", "-page/59")) == 1
+    assert InProcess(shell).listing("search", "-owned", "bread") == []
+    assert len(InProcess(shell).listing("where", "-page/59")) == 1
     assert not (shell.folder / "wned").exists()
 
 
@@ -120,17 +123,17 @@ def test_a_word_with_a_minus_is_no_option(shell, site):
         ("diff --only broken", "did you mean 'newly-broken'?"),
     ],
 )
-def test_a_mistake_gets_one_sentence(shell, command, words):
-    done = shell.sitespider(*command.split(), status=2)
+def test_a_usage_error_is_one_sentence(shell, command, words):
+    done = InProcess(shell).sitespider(*command.split(), status=2)
     assert words in done.err and done.err.count("\n") == 1 and not done.out
 
 
-def test_a_body_that_was_cut_says_so(shell, serve):
+def test_a_truncated_body_comes_with_a_warning(shell, serve):
     db = "--db", "kept/cut.db"
     (shell.folder / "kept").mkdir()
     shell.sitespider("crawl", serve({"/": page(text="word " * 2000)}).url, "--max-size=4000", *db)
-    assert "may not be whole" in shell.sitespider("show", "/", "--body", *db).err
-    assert [entry["db"] for entry in shell.listing("list", *db)] == ["kept/cut.db"]
+    assert "may not be whole" in InProcess(shell).sitespider("show", "/", "--body", *db).err
+    assert [entry["db"] for entry in InProcess(shell).listing("list", *db)] == ["kept/cut.db"]
 
 
 def test_a_crawl_is_never_written_over(shell):

@@ -1,4 +1,4 @@
-"""The inventory, the audit, `where`, `search`, `show` and the exports, of one flawed site."""
+"""Every report, `where`, `search`, `show` and the exports, on one site with known flaws."""
 
 import gzip
 
@@ -9,6 +9,7 @@ from warcio.archiveiterator import ArchiveIterator
 from sitespider.reports.core.report import View
 from sitespider.reports.lookup.search import search
 from sitespider.reports.registry import REPORTS
+from tests.support.in_process import InProcess
 from tests.support.server import Answer, moved, text
 
 CASINO = "https://casino.example/bonus"
@@ -83,38 +84,38 @@ def shell(each_store, site):
 
 
 @pytest.fixture
-def ask(shell, site):
-    """Some columns of a listing, with the site's URLs as paths."""
+def columns_of(shell, site):
+    """Run a command, and return some columns of its listing, with the site's URLs as paths."""
 
     def short(value):
         if isinstance(value, list):
             return sorted(map(short, value))
         return value.removeprefix(site.origin) if isinstance(value, str) else value
 
-    def ask(command, columns):
-        entries = shell.listing(*command.split())
+    def columns_of(command, columns):
+        entries = InProcess(shell).listing(*command.split())
         return [tuple(short(entry[name]) for name in columns.split()) for entry in entries]
 
-    return ask
+    return columns_of
 
 
-def test_where_gives_each_place_with_its_line_and_follows_redirects(ask):
-    assert sorted(ask("where CASINO", "page line url text leads_to")) == [
+def test_where_gives_each_place_with_its_line_and_follows_redirects(columns_of):
+    assert sorted(columns_of("where CASINO", "page line url text leads_to")) == [
         ("/", 3, "/out", "Partner", CASINO),
         ("/a", 3, CASINO, "Big win", None),
         ("/a", 5, CASINO, "Again", None),
     ]
 
 
-def test_where_takes_a_fragment_or_a_host_as_people_write_them(ask):
-    assert ask("where /a#café", "page line") == [("/", 4)]
-    assert ask("where bücher.example/ü", "page text") == [("/bare", "books")]
+def test_where_takes_a_fragment_or_a_host_as_people_write_them(columns_of):
+    assert columns_of("where /a#café", "page line") == [("/", 4)]
+    assert columns_of("where bücher.example/ü", "page text") == [("/bare", "books")]
 
 
-def test_case_is_ignored_beyond_ascii(ask):
-    assert ask("where /Ü", "page") == [("/bare",)]
-    assert ask("report links --filter /Ü", "source") == [("/bare",)]
-    assert ask("report urls --filter ÉCRIT", "url") == [("/orphan",)]
+def test_case_is_ignored_beyond_ascii(columns_of):
+    assert columns_of("where /Ü", "page") == [("/bare",)]
+    assert columns_of("report links --filter /Ü", "source") == [("/bare",)]
+    assert columns_of("report urls --filter ÉCRIT", "url") == [("/orphan",)]
 
 
 @pytest.mark.parametrize(
@@ -135,48 +136,50 @@ def test_a_filter_looks_at_statuses_and_along_redirects(shell, site, name, text,
     assert found == {site / path for path in paths.split()} or text in site.origin
 
 
-def test_where_looks_in_the_source(ask):
-    assert ask("where --source ua-1", "page line") == [("/a", 5)]
+def test_where_looks_in_the_source(columns_of):
+    assert columns_of("where --source ua-1", "page line") == [("/a", 5)]
 
 
-def test_a_broken_link_is_one_finding_with_all_its_sources(ask):
-    terms, *others = ask("report broken", "url reason pages sources via")
+def test_a_broken_link_is_one_finding_with_all_its_sources(columns_of):
+    terms, *others = columns_of("report broken", "url reason pages sources via")
     assert terms[:3] == ("/terms", "http-error", 9) and len(terms[3]) == 9
     assert others == [
         ("/lost", "http-error", 3, ["/", "/b", "/copy"], ["/old", "/older"]),
         ("/loop", "redirect-loop", 1, ["/"], ["/loop2"]),
     ]
-    assert ask("report unverified", "url status sources") == [("/locked", 403, ["/"])]
+    assert columns_of("report unverified", "url status sources") == [("/locked", 403, ["/"])]
 
 
-def test_fragments_are_judged_as_a_browser_does(ask):
-    assert sorted(ask("report fragments", "url fragment sources")) == [
+def test_fragments_resolve_as_in_a_browser(columns_of):
+    assert sorted(columns_of("report fragments", "url fragment sources")) == [
         ("/a", "Here", ["/"]),
         ("/moved", "no", ["/"]),
     ]
 
 
-def test_the_inventory(ask):
-    assert ask("report domains", "domain urls links") == [
+def test_domains_external_images_and_internal(columns_of):
+    assert columns_of("report domains", "domain urls links") == [
         ("casino.example", 1, 1),
         ("xn--bcher-kva.example", 1, 1),
     ]
-    assert ask("report external --filter CASINO", "url pages") == [(CASINO, 1)]
-    assert ask("report images", "url alt pages") == [("/logo.png", "Logo", 1)]
-    assert ask("report internal --sort -pages --limit 1", "url pages") == [("/terms", 9)]
+    assert columns_of("report external --filter CASINO", "url pages") == [(CASINO, 1)]
+    assert columns_of("report images", "url alt pages") == [("/logo.png", "Logo", 1)]
+    assert columns_of("report internal --sort -pages --limit 1", "url pages") == [("/terms", 9)]
 
 
-def test_the_audit(ask):
-    assert sorted(ask("report redirects", "url hops final_url final_status result")) == [
+def test_redirects_orphans_duplicates_skipped_and_titles(columns_of):
+    assert sorted(columns_of("report redirects", "url hops final_url final_status result")) == [
         ("/loop", 2, None, None, "broken"),
         ("/moved", 1, "/a", 200, "ok"),
         ("/old", 2, "/lost", 404, "broken"),
         ("/out", 1, CASINO, None, "skipped"),
     ]
-    assert ask("report orphans", "url") == [("/orphan",)]
-    assert ask("report duplicates --filter COPY", "url copies same_as") == [("/b", 2, ["/copy"])]
-    assert ask("report skipped", "reason pattern urls")[0] == ("robots", "/secret/*", 2)
-    assert set(ask("report titles", "url problem")) == {
+    assert columns_of("report orphans", "url") == [("/orphan",)]
+    assert columns_of("report duplicates --filter COPY", "url copies same_as") == [
+        ("/b", 2, ["/copy"])
+    ]
+    assert columns_of("report skipped", "reason pattern urls")[0] == ("robots", "/secret/*", 2)
+    assert set(columns_of("report titles", "url problem")) == {
         *((url, f"repeated {x}") for url in ("/b", "/copy") for x in ("title", "description")),
         ("/bare", "missing title"),
         ("/bare", "missing description"),
@@ -186,7 +189,7 @@ def test_the_audit(ask):
     }
 
 
-def test_every_report_is_the_same_in_pages_as_whole(shell):
+def test_paging_a_report_gives_the_same_rows_as_reading_it_at_once(shell):
     with shell.open() as crawl:
         for report in REPORTS.values():
             report.prepare(crawl)
@@ -199,8 +202,8 @@ def test_every_report_is_the_same_in_pages_as_whole(shell):
                 assert (paged, total) == (whole, len(whole)), report.name
 
 
-def test_search_ranks_titles_first_and_quotes_the_text(ask):
-    found = ask("search walrus", "url snippet")
+def test_search_ranks_titles_first_and_quotes_the_text(columns_of):
+    found = columns_of("search walrus", "url snippet")
     assert {url for url, _ in found[:2]} == {"/a", "/variant"}
     assert found[2][1] == "A lion by the sea saw a walrus x Terms"
 
@@ -232,15 +235,15 @@ def test_what_a_query_finds(shell, site, typed, paths):
 
 
 def test_show_gives_the_row_the_links_and_the_exact_bytes(shell, site):
-    [shown] = shell.listing("show", "/a")
+    [shown] = InProcess(shell).listing("show", "/a")
     assert (shown["url"], shown["title"]) == (site / "a", "Walrus")
     assert {x["url"] for x in shown["links_in"]} == {site.url, site / "moved", site / "variant"}
     assert [x["text"] for x in shown["links_out"]] == ["Big win", "Again", "Terms"]
-    assert shell.sitespider("show", f"{site.host}/ja", "--body").raw == LEGACY
+    assert InProcess(shell).sitespider("show", f"{site.host}/ja", "--body").raw == LEGACY
 
 
 def test_the_sitemap_has_the_indexable_pages(shell, site):
-    root = etree.fromstring(shell.sitespider("export", "sitemap").raw)
+    root = etree.fromstring(InProcess(shell).sitespider("export", "sitemap").raw)
     assert root.tag == "{http://www.sitemaps.org/schemas/sitemap/0.9}urlset"
     dates = {url.findtext("{*}loc"): url.findtext("{*}lastmod") for url in root}
     assert dates.pop(site / "x&y'z%7C") == "2024-01-02T03:04:05+00:00"
@@ -258,8 +261,8 @@ def test_warcio_reads_the_archive_back(shell, site):
     assert responses[site / "old"][0]["Location"] == site / "older"
 
 
-def test_the_html_report_stands_alone(shell, site):
-    report = etree.HTML(shell.sitespider("export", "html").raw)
+def test_the_html_report_is_self_contained(shell, site):
+    report = etree.HTML(InProcess(shell).sitespider("export", "html").raw)
     assert report.xpath("//nav/a[@href='#broken']/strong/text()") == ["3"]
     assert site / "copy" in report.xpath("//section[@id='broken']//a/@href")
     assert not report.xpath("//script | //link | //*[@src]")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
@@ -11,6 +12,9 @@ import psutil
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.shell import PATIENCE, wait_for
+
+# Polling any faster takes processor time from the crawl that is being waited for.
+_POLL_INTERVAL = 0.05
 
 
 @dataclass
@@ -47,10 +51,10 @@ class Dashboard:
             return Reply(reply.status, reply.headers, reply.read().decode())
 
     def get(self, path, headers=None, **query):
-        """Asks again for as long as it is told that the answer is on its way."""
+        """Send a GET, and repeat it while the status is 202."""
         address = f"{path}?{urlencode(query)}" if query else path
         while (reply := self.request("GET", address, None, headers)).status == 202:
-            pass
+            time.sleep(_POLL_INTERVAL)
         return reply
 
     def api(self, path, **query):
@@ -75,7 +79,10 @@ class Dashboard:
         def reached():
             status = self.api(f"crawls/{key}")
             assert state == "failed" or status["state"] != "failed", status
-            return status if status["state"] == state else None
+            if status["state"] == state:
+                return status
+            time.sleep(_POLL_INTERVAL)
+            return None
 
         return wait_for(reached, f"the crawl to be {state}")
 

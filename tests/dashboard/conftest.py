@@ -25,7 +25,7 @@ def dashboard(open_dashboard):
     return open_dashboard()
 
 
-class Turnstile:
+class GatedPages:
     """Routes for a chain of pages, each of which answers only when it is let through."""
 
     def __init__(self, length):
@@ -49,7 +49,7 @@ class Turnstile:
 
 
 @pytest.fixture
-def turnstile():
-    made = Turnstile(10)
+def gated_pages():
+    made = GatedPages(10)
     yield made
     made.open()

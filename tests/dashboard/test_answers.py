@@ -16,6 +16,7 @@ from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.store.catalog import Catalog
 from tests.dashboard.client import Dashboard
 from tests.dashboard.sites import ARTICLES, crawl_twice
+from tests.support.in_process import InProcess
 from tests.support.shell import ROOT, Shell, wait_for
 
 GONE = "/gone?a=1&b=2"
@@ -110,7 +111,7 @@ def test_a_download_is_what_the_command_prints_and_keeps_filter_and_sort(shop):
     view = shop.page("reports/internal", filter="blog/2021", sort="-url")
     download = shop.follow(view, ".downloads a", "CSV")
     flags = "--filter", "blog/2021", "--sort", "-url", "--format", "csv"
-    assert download.text == shop.shell.sitespider("report", "internal", *flags).out
+    assert download.text == InProcess(shop.shell).sitespider("report", "internal", *flags).out
     assert download.headers["Content-Disposition"].endswith(f"{shop.key}-internal.csv")
 
 
@@ -188,7 +189,7 @@ def test_the_summary_suggests_diff_only_if_there_is_an_earlier_crawl(shop):
             assert ("diff" in dict(summarise_in_detail(crawl).next_steps())) == has_earlier
 
 
-def test_the_report_to_send_is_a_download(shop):
+def test_the_html_export_is_a_download(shop):
     reply = shop.dashboard.get(f"/api/crawls/{shop.key}/report.html")
     assert reply.headers["Content-Disposition"].startswith("attachment")
     assert "/offer" in reply.text
@@ -209,7 +210,7 @@ def test_the_report_to_send_is_a_download(shop):
     ],
     ids=range(9),
 )
-def test_a_wrong_address_gets_one_sentence(shop, address, status, advice):
+def test_a_wrong_url_gets_one_sentence(shop, address, status, advice):
     page, api = (shop.dashboard.get(f"{at}/crawls/{shop.key}/{address}") for at in ("", "/api"))
     assert (page.status, api.status) == (status, status)
     assert advice in api.json["error"]

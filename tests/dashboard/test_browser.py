@@ -23,24 +23,24 @@ def browser():
 
 @pytest.fixture
 def tab(browser, dashboard):
-    faults = []
+    problems = []
 
     def note_request(request):
         if not request.url.startswith(f"{dashboard.origin}/"):
-            faults.append(request.url)
+            problems.append(request.url)
 
     with browser.new_context(base_url=dashboard.origin) as context:
         opened = context.new_page()
-        opened.on("console", lambda message: faults.append(message.text))
-        opened.on("pageerror", faults.append)
-        opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        opened.on("console", lambda message: problems.append(message.text))
+        opened.on("pageerror", problems.append)
+        opened.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         opened.on("request", note_request)
         yield opened
-    assert not faults
+    assert not problems
 
 
-def test_a_crawl_from_the_form_to_a_download(tab, serve, turnstile):
-    site = serve(turnstile.routes)
+def test_a_crawl_from_the_form_to_a_download(tab, serve, gated_pages):
+    site = serve(gated_pages.routes)
     tab.goto("/")
     expect(tab.get_by_text("No crawls yet")).to_be_visible()
     tab.keyboard.type(site.host)
@@ -50,7 +50,7 @@ def test_a_crawl_from_the_form_to_a_download(tab, serve, turnstile):
     expect(state).to_have_text("running")
     expect(tab.locator("#fetching")).to_have_text("/p/1")
     tab.evaluate("window.wasNotReloaded = true")
-    turnstile.let_through(3)
+    gated_pages.let_through(3)
     expect(fetched).to_have_text("5")
     expect(tab.locator(".meter strong")).to_have_text("83%")
     expect(tab.locator("#latest li").first).to_have_text("/p/3")
@@ -61,10 +61,10 @@ def test_a_crawl_from_the_form_to_a_download(tab, serve, turnstile):
     expect(state).to_have_text("pausing")
     while state.inner_text() == "pausing":
         if site.active:
-            turnstile.let_through()
+            gated_pages.let_through()
         tab.wait_for_timeout(200)
     expect(state).to_have_text("paused")
-    turnstile.open()
+    gated_pages.open()
     tab.get_by_role("button", name="Resume").click()
     expect(state).to_have_text("finished")
     expect(fetched).to_have_text("11")

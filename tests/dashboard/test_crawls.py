@@ -13,15 +13,15 @@ from tests.support.shell import wait_for
 
 
 @pytest.mark.both_stores
-def test_a_crawl_stops_at_its_limit_and_fetches_more(dashboard, serve, turnstile):
-    site = serve(turnstile.routes)
+def test_a_crawl_stops_at_its_limit_and_fetches_more(dashboard, serve, gated_pages):
+    site = serve(gated_pages.routes)
     key = dashboard.start(site, max_pages=2, exclude=["/gone"])
-    turnstile.let_through()
+    gated_pages.let_through()
     assert dashboard.wait_until(key, "at its limit")["fetched"] == 2
     for _ in ("a click", "a second one"):
         reply = dashboard.post(f"crawls/{key}/resume", more=3)
         assert reply.json["state"] in ("starting", "running")
-    turnstile.open()
+    gated_pages.open()
     assert dashboard.wait_until(key, "at its limit")["fetched"] == 5
     dashboard.post(f"crawls/{key}/resume", max_pages="none")
     assert dashboard.wait_until(key, "finished")["fetched"] == 10
@@ -40,22 +40,22 @@ def test_a_crawl_logs_in_by_the_sites_form(dashboard, serve):
     assert dashboard.wait_until(key, "finished")["ok"] == len(app.pages)
 
 
-def test_a_crawl_outlives_the_server(open_dashboard, shell, serve, turnstile):
-    site, first = serve(turnstile.routes), open_dashboard()
+def test_a_crawl_outlives_the_server(open_dashboard, shell, serve, gated_pages):
+    site, first = serve(gated_pages.routes), open_dashboard()
     key = first.start(site)
     wait_for(lambda: site.hits["/p/1"])
     first.process.send_signal(signal.SIGINT)
     first.process.finish(None)
     second = open_dashboard()
     assert second.api(f"crawls/{key}")["state"] == "running"
-    turnstile.open()
+    gated_pages.open()
     assert second.wait_until(key, "finished")["ok"] == 10
 
 
 def test_a_crawl_from_scrapy_shows_up_and_reads_interrupted_once_killed(
-    dashboard, shell, serve, turnstile
+    dashboard, shell, serve, gated_pages
 ):
-    site = serve(turnstile.routes)
+    site = serve(gated_pages.routes)
     process = shell.start("scrapy", "crawl", "site", "-a", f"start_url={site.url}")
     wait_for(lambda: site.hits["/p/1"])
     [listed] = dashboard.api("crawls")["crawls"]
@@ -64,14 +64,14 @@ def test_a_crawl_from_scrapy_shows_up_and_reads_interrupted_once_killed(
     process.wait()
     page = dashboard.get(f"/crawls/{listed['key']}/")
     assert (page.texts("#state"), page.texts("#control")) == (["interrupted"], ["Resume"])
-    turnstile.open()
+    gated_pages.open()
     assert dashboard.submit(f"/crawls/{listed['key']}/").status == 303
     assert dashboard.wait_until(listed["key"], "finished")["ok"] == 10
 
 
-def test_secrets_reach_the_site_and_nothing_else(open_dashboard, shell, serve, turnstile):
+def test_secrets_reach_the_site_and_nothing_else(open_dashboard, shell, serve, gated_pages):
     shell.env["SITESPIDER_AUTH"] = "meant:for-another-site"
-    dashboard, site, plain = open_dashboard(), serve(turnstile.routes), serve(tree(1))
+    dashboard, site, plain = open_dashboard(), serve(gated_pages.routes), serve(tree(1))
     url = f"http://ann:hunter2@{site.host}/"
     started = dashboard.submit("/", start_url=url, header="X-Key: hunter2", max_pages="3")
     wait_for(lambda: site.hits["/p/1"])
@@ -79,7 +79,7 @@ def test_secrets_reach_the_site_and_nothing_else(open_dashboard, shell, serve, t
     assert headers["x-key"] == "hunter2"
     assert base64.b64decode(headers["authorization"].split()[1]) == b"ann:hunter2"
     exposed = [f"{each.cmdline()} {each.environ()}" for each in dashboard.crawl_processes()]
-    turnstile.open()
+    gated_pages.open()
     key = started.headers["Location"].split("/")[2]
     dashboard.wait_until(key, "at its limit")
 
@@ -153,7 +153,7 @@ def test_crawl_again_fills_in_the_same_options(dashboard, serve):
     assert [box.id for box in form.select("details[open] [checked]")] == ["robots", "traps"]
 
 
-def test_db_opens_on_that_crawl_among_its_neighbours(open_dashboard, shell, serve):
+def test_db_opens_that_crawl_and_lists_the_others_in_its_folder(open_dashboard, shell, serve):
     shell.write("kept/notes.db", "not a database")
     shell.sitespider("crawl", serve(tree(2)).url, "--db", "kept/my #1 100%.sqlite")
     dashboard = open_dashboard("--db", "kept/my #1 100%.sqlite")

@@ -1,4 +1,4 @@
-"""Who is let in. Every request goes to the test's own dashboard, whatever its headers claim."""
+"""Access control. Every request goes to the test's own dashboard, whatever its headers say."""
 
 import pytest
 

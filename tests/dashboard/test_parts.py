@@ -86,7 +86,7 @@ def test_slow_work_is_done_once_and_says_how_far_it_is():
     assert (jobs.result_or_job("/slow", work), len(runs)) == ("answer", 1)
 
 
-def test_a_failure_reaches_whoever_asked():
+def test_a_failure_is_raised_in_the_request():
     def work():
         raise UsageError("No.")
 
