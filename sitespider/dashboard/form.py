@@ -120,6 +120,7 @@ class Form:
 
 
 def _check(name: str, value: object, is_new: bool) -> None:
+    """Raise a `UsageError` if the dashboard must not accept this value for this option."""
     if name not in OPTIONS:
         raise UsageError(f"There is no option '{name}': {suggest(name, OFFERED)}")
     option = OPTIONS[name]

@@ -33,7 +33,7 @@ def command(words: tuple[str, ...], db: str | None, output: Output) -> None:
       sitespider search opening hours
       sitespider search '"opening hours" -winter' --all
     """
-    # The shell has taken the quotes off a phrase that stands among other words.
+    # Put back the quotes that the shell removed from a phrase among other words.
     query_text = " ".join(
         f'"{w}"' if " " in w and '"' not in w and len(words) > 1 else w for w in words
     )

@@ -10,6 +10,7 @@ from sitespider.store.database import Row
 
 
 def _title_problems(crawl: Crawl) -> Iterator[Row]:
+    """Yield a row for each problem of each page."""
     is_folder = crawl.info().source == "folder"
     canonical_urls = "coalesce(canonical, url)"
     if is_folder:

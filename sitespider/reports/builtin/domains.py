@@ -14,6 +14,7 @@ from sitespider.store.database import Row
 
 
 def _domain_rows(crawl: Crawl) -> Iterator[Row]:
+    """Yield each external host with its totals and an example URL, the most linked first."""
     urls, links, broken = Counter[str](), Counter[str](), Counter[str]()
     examples: dict[str, tuple[str, str]] = {}
     rows = crawl.db.rows(

@@ -29,6 +29,7 @@ def fragment_resolves(fragment: str, anchors: Collection[str], internal: bool) -
 
 
 def _missing_fragments(crawl: Crawl) -> Iterator[Row]:
+    """Yield each linked fragment that the page at the end of the link's redirects lacks."""
     rows = crawl.db.rows(
         "SELECT DISTINCT target, fragment FROM link_rows"
         f" WHERE fragment != '' AND kind IN ({CLICKED_KINDS}) ORDER BY target, fragment"

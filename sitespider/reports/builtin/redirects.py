@@ -11,6 +11,7 @@ _CHAIN_COLUMNS = dict.fromkeys(("final_url", "final_status", "result", "reason",
 
 
 def _add_chain(crawl: Crawl, entry: Entry, view: View) -> None:
+    """Set the columns that describe a URL's redirect chain and its end."""
     chain = chain_from(crawl, entry["_id"])
     is_loop = any(hop.reason == "redirect-loop" for hop in chain)
     last = chain[-1]

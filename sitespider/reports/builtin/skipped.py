@@ -21,6 +21,7 @@ _FLAG_TO_FETCH = {
 
 
 def _skipped_rows(crawl: Crawl) -> Iterator[Row]:
+    """Yield each reason and URL pattern with its count, an example, and the flags for it."""
     counts = Counter[tuple[str, str]]()
     examples: dict[tuple[str, str], tuple[str, str | None]] = {}
     sql = "SELECT reason, url, note, pattern FROM url_rows WHERE result = 'skipped' ORDER BY id"

@@ -22,10 +22,8 @@ class Changes:
 
         old_info = old.info()
         # A table for each comparison, since two can be open at once.
-        identity = sha256(
-            f"{old_info.start_url} {old_info.started_at} {kinds}".encode()
-        ).hexdigest()
-        table = f"index_changes_{identity[:12]}"
+        comparison = f"{old_info.start_url} {old_info.started_at} {kinds}"
+        table = f"index_changes_{sha256(comparison.encode()).hexdigest()[:12]}"
         columns = ", ".join(f"{name} text" for name in COLUMNS)
         derived = SnapshotTable(
             table, columns, rows, inputs=str(old_info.updated_at), label="Working out changes"
@@ -42,9 +40,7 @@ class Changes:
         if kind and kind not in KINDS:
             raise UsageError(f"There is no kind of change '{kind}': {suggest(kind, KINDS)}")
         unfiltered = replace(self._report, needs=())
+        if not kind:
+            return unfiltered
         source = f"{unfiltered.source} AND change = '{kind}'"
-        return (
-            replace(unfiltered, source=source, if_empty="No change of that kind.")
-            if kind
-            else unfiltered
-        )
+        return replace(unfiltered, source=source, if_empty="No change of that kind.")

@@ -55,6 +55,7 @@ def _url_variants(text: str) -> set[str]:
 
 
 def _links(crawl: Crawl, text: str) -> Iterator[Entry]:
+    """Yield an entry for each line on which a page has a matching link."""
     text, _, fragment = text.partition("#")
     variants, fragment = _url_variants(text), percent_encode(fragment).lower()
     url_matches = " OR ".join(["{contains:t.url}"] * len(variants))

@@ -83,9 +83,9 @@ def _lines_in_css(href: str, text: str) -> list[int]:
     An href that is written with escapes is not found, and gets the first line.
     """
     literal = re.escape(href)  # The pattern begins with the literal, which makes it fast.
-    whole = re.compile(rf"""{literal}(?<=["'(\s]{literal})(?=["')\s]|$)""")
+    pattern = re.compile(rf"""{literal}(?<=["'(\s]{literal})(?=["')\s]|$)""")
     lines, line, counted_to = [], 0, 0
-    for found in whole.finditer(text):
+    for found in pattern.finditer(text):
         line += text.count("\n", counted_to, found.start())
         counted_to = found.start()
         lines.append(line)

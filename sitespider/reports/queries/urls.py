@@ -14,7 +14,7 @@ REDIRECT_TO = "(SELECT url FROM url_rows WHERE id = r.redirect_to)"
 _NOT_A_URL = "r.reason = 'invalid-url' AND r.status IS NULL"
 IS_EXTERNAL = f"r.internal = 0 AND NOT coalesce({_NOT_A_URL}, false)"
 
-IS_FETCHED = "result NOT IN ('skipped', 'pending')"
+IS_FETCHED = "r.result NOT IN ('skipped', 'pending')"
 _HTML_TYPES_SQL = ", ".join(f"'{each}'" for each in sorted(HTML_TYPES))
 # An HTML page of the site that was fetched successfully.
 IS_PAGE = f"r.internal = 1 AND r.result = 'ok' AND r.content_type IN ({_HTML_TYPES_SQL})"

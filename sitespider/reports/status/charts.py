@@ -28,13 +28,13 @@ class Bar:
 
 def _statuses(crawl: Crawl) -> Iterator[Row]:
     return crawl.db.rows(
-        "SELECT coalesce(CAST(status AS TEXT), reason, 'none'), count(*), result FROM url_rows"
+        "SELECT coalesce(CAST(status AS TEXT), reason, 'none'), count(*), result FROM url_rows r"
         f" WHERE {IS_FETCHED} GROUP BY 1, 3 ORDER BY 1, 3"
     )
 
 
 def _count_internal_by(crawl: Crawl, column: str) -> dict[int | None, int]:
-    source = f"url_rows WHERE internal = 1 AND {IS_FETCHED}"
+    source = f"url_rows r WHERE internal = 1 AND {IS_FETCHED}"
     rows = crawl.db.rows(f"SELECT {column}, count(*) FROM {source} GROUP BY 1")
     return {row[0]: row[1] for row in rows}
 

@@ -23,7 +23,7 @@ def _section_rows(crawl: Crawl) -> Iterator[Row]:
     The root is the section '', and its parent is '-'. Each origin is a section of the root.
     """
     rows = crawl.db.rows(
-        f"SELECT url, result FROM url_rows WHERE internal = 1 AND {IS_FETCHED}"
+        f"SELECT url, result FROM url_rows r WHERE internal = 1 AND {IS_FETCHED}"
         " AND coalesce(reason, '') != 'invalid-url' ORDER BY url || ''"
     )
     # Sorting puts a folder's URLs together, so only the current folder's ancestors are in memory.
