@@ -1,94 +1,28 @@
-"""The parts that need no command: lists of URLs, words, layout, and very long answers."""
+"""Reports, search and exports on a generated crawl that is large enough to page and split."""
 
-import csv
-import io
 import json
-from collections import Counter
 from contextlib import closing
-from unittest.mock import Mock, patch
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
-from rich.cells import cell_len
 
 from benchmarks import generated
 from sitespider.cli.commands import export
-from sitespider.cli.table import wrapped
-from sitespider.errors import UsageError
-from sitespider.parse.urllist import read_url_list
 from sitespider.reports.audit.duplicates import DUPLICATES
 from sitespider.reports.builtin.broken import BROKEN
 from sitespider.reports.builtin.links import LINKS
 from sitespider.reports.core import listing
-from sitespider.reports.core.formats import as_csv, as_jsonl
-from sitespider.reports.core.listing import Listing, ValueList
+from sitespider.reports.core.formats import as_jsonl
 from sitespider.reports.core.report import View
 from sitespider.reports.exports import sitemap
 from sitespider.reports.lookup.search import search
 from sitespider.reports.queries.inbound_links import INBOUND
-from sitespider.reports.status.structure import SECTIONS
 from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.reports.suspicious import prescreen
 from sitespider.store.catalog import Catalog
-from sitespider.text import printable
-
-A, B = "https://a.example/x?ids=1,2", "https://b.example/y"
-
-
-def listed(tmp_path, content):
-    (path := tmp_path / "list").write_bytes(content if type(content) is bytes else content.encode())
-    return read_url_list(str(path))
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        f"{A}\n{B}",
-        f"\ufeff\r\n  {A}  \r\n\r\n# {A}\r\n#{A}\r\n{B}\r\n",
-        f"{A}\r{B}\r",
-        f"{A} {B}",
-        f"- {A}\n- {B}",
-        "Address\na.example/x?ids=1,2\n//b.example/y",
-        f"export.csv\n{A}\n{B}",
-        f'URL,Visits\n"{A}",5\n{B},7\nTotal,12',
-        f"sep=;\nPages of 2024;;\n;;\nName;URL\nÉté;{A}\nb;{B}".encode("cp1252"),
-        f"URL\tNote\n{A}\tone, two\n{B}\t".encode("utf-16"),
-        f"New URL;Old URL\n{B}/1;{A}\n{B}/2;{B}",
-        f"| url | n |\n| --- | --- |\n| {A} | 1 |\n| {B} | 2 |",
-    ],
-)
-def test_a_list_reads_the_same_however_it_is_saved(tmp_path, content):
-    assert listed(tmp_path, content) == [A, B]
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("URL\n\n", "holds no URLs"),
-        (f"{B}\n/about", "Row 2 .* '/about'"),
-        (f"{B}\n\nhtps://b.example/", "Row 3 .* 'htps://b.example/'"),
-        (b"PK\x03\x04", "save it as CSV"),
-    ],
-)
-def test_no_row_of_a_list_is_dropped_in_silence(tmp_path, content, words):
-    with pytest.raises(UsageError, match=words):
-        listed(tmp_path, content)
-
-
-@given(st.text("ab /?面é\u0301"), st.integers(2, 20))
-def test_wrapping_fits_and_loses_only_spaces(text, width):
-    lines = list(wrapped(printable(text), width))
-    assert max(map(cell_len, lines)) <= width
-    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
-
-
-def test_a_list_too_long_for_a_spreadsheet_is_cut_and_counted():
-    urls = ValueList(f"{B}/{n}" for n in range(5000))
-    _, [cell] = csv.reader(io.StringIO("".join(as_csv(Listing(["urls"], [{"urls": urls}])))))
-    kept, _, rest = cell.partition(" and ")
-    assert len(cell) < 32_767 and rest == f"{5000 - len(kept.split()):,} more"
 
 
 @pytest.fixture(scope="module")
@@ -146,24 +80,6 @@ def test_each_set_of_duplicates_is_one_row_and_the_largest_is_first(blog):
     DUPLICATES.prepare(blog)
     found = [(e["url"], e["same_as"]) for e in DUPLICATES.listing(blog, View()).entries]
     assert found == [(first, sorted(others)) for first, *others in wanted] != []
-
-
-URLS = st.builds(
-    "https://{}/{}".format,
-    st.sampled_from(["a.example", "a.example.org"]),
-    st.text("a-/?", max_size=7),
-)
-
-
-@given(st.sets(URLS, min_size=1))
-def test_a_section_counts_every_url_in_it_or_below_it(urls):
-    crawl = Mock(**{"db.rows.return_value": [(url, "ok") for url in sorted(urls)]})
-    wanted = Counter({"": len(urls)})
-    for url in urls:
-        bare = url.partition("?")[0]
-        wanted.update(bare[: n + 1] for n in range(len("https://"), len(bare)) if bare[n] == "/")
-    found = [(section, count) for _, section, count, _, _ in SECTIONS.needs[0].rows(crawl)]
-    assert sorted(found) == sorted((s, n) for s, n in wanted.items() if n > 1 or s.count("/") <= 3)
 
 
 def test_the_summary_caches_suspicious_links_if_the_database_is_writable(blog):

@@ -1,3 +1,5 @@
+"""A crawl of the example site, which the docs' output comes from."""
+
 import shutil
 import threading
 from functools import partial
@@ -5,17 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.shell import ROOT, Shell
-
-
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def each_store(request, tmp_path_factory):
-    """A shell for all the tests of a file, once with each store."""
-    is_postgres = request.param == "postgres"
-    store = request.getfixturevalue("postgres").new_database() if is_postgres else None
-    opened = Shell(tmp_path_factory.mktemp("shared"), store)
-    yield opened
-    opened.close()
+from tests.support.shell import ROOT
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
