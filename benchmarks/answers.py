@@ -21,8 +21,8 @@ from typing import NamedTuple
 from benchmarks.measure import CACHE, SCRAPY, SITESPIDER, measure, median, print_header, print_row
 from benchmarks.views import dashboard, seconds_for, views_of
 from sitespider.parse.words import words_of
-from sitespider.reports.audit import IS_PAGE
 from sitespider.reports.queries.stored_pages import document_of
+from sitespider.reports.queries.urls import IS_PAGE
 from sitespider.reports.registry import REPORTS
 from sitespider.store.catalog import Catalog
 from sitespider.store.locations import without_password
@@ -49,12 +49,12 @@ class Bench:
 
     def __init__(self, db: str, folder: Path, runs: int) -> None:
         self._db, self._folder, self._runs = db, folder, runs
-        self._catalog = Catalog.around(db)
+        self._catalog = Catalog.containing(db)
         with closing(self._catalog.open(db)) as crawl:
             self._pages = crawl.counts().pages
-            if earlier := self._catalog.earlier(crawl):
-                earlier.close()
-        self._has_earlier = earlier is not None
+            if previous := self._catalog.previous(crawl):
+                previous.close()
+        self._has_earlier = previous is not None
 
     def _command(self, *arguments: object) -> list[object]:
         return [SITESPIDER, *arguments, "--db", self._db]

@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy.exporters import CsvItemExporter, XmlItemExporter
 
-from sitespider.text import inert_cell
+from sitespider.text import escape_formula
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -15,7 +15,7 @@ class CsvExporter(CsvItemExporter):
     """Writes CSV in which no cell is a spreadsheet formula."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
-        return inert_cell(super().serialize_field(field, name, value))
+        return escape_formula(super().serialize_field(field, name, value))
 
 
 class XmlExporter(XmlItemExporter):

@@ -25,7 +25,7 @@ _SETTINGS = {"LOG_LEVEL": "WARNING", "LOG_VERSIONS": [], "SITESPIDER_PROGRESS_LO
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunOutcome:
     """How a run ended."""
 
     # None if there is no crawl to show.
@@ -48,7 +48,7 @@ class _NoticeHandler(logging.Handler):
 
 def run_crawl(
     arguments: dict[str, Any], settings: dict[str, str], spider: type[SiteSpider] = SiteSpider
-) -> Ending:
+) -> RunOutcome:
     launch = Launch(_SETTINGS | settings, spider)
     workers = read_options({"workers": arguments.get("workers")})["workers"]
     arguments = {name: value for name, value in arguments.items() if name != "workers"}
@@ -65,7 +65,7 @@ def run_crawl(
     is_done = run.frontier is None or run.frontier.is_done
     pool.wait(_WORKER_EXIT_WAIT if is_done or run.job is None else run.job.options.timeout + 5)
     location = run.job.crawl.db.location if run.job and run.has_results else None
-    return Ending(location, run.failure, launch.was_interrupted)
+    return RunOutcome(location, run.failure, launch.was_interrupted)
 
 
 class _ProgressDisplay:
@@ -96,7 +96,7 @@ class _ProgressDisplay:
             if is_stopping:
                 self._pool.stop()
             # Not until the start URL has led somewhere: if it does not, the crawl is removed.
-            elif frontier.policy.site.has_landed and (job := self._launch.current.job):
+            elif frontier.policy.site.is_home_known and (job := self._launch.current.job):
                 self._pool.start(job)
             note = "; finishing the requests in flight" if is_stopping else frontier.describe_wait()
             if self._has_bar:

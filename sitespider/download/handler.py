@@ -18,7 +18,7 @@ from sitespider.download.reply import Reply
 from sitespider.integration import meta
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.items import Reason
-from sitespider.parse.cookies import LONGEST_COOKIE_HEADER
+from sitespider.parse.cookies import MAX_COOKIE_HEADER
 from sitespider.policy.urls import absolute, host_and_port, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError
 
@@ -124,7 +124,7 @@ class CurlDownloadHandler:
         # Given as an option, it joins the jar's cookies in one header, but is dropped if that
         # grows too long. As a header of its own it is always sent whole.
         cookie = b""
-        if len(lines.get(b"cookie", b"")) < LONGEST_COOKIE_HEADER // 2:
+        if len(lines.get(b"cookie", b"")) < MAX_COOKIE_HEADER // 2:
             cookie = lines.pop(b"cookie", b"").partition(b":")[2].strip()
         proxy = request.meta.get("proxy") or ""
         return {
@@ -166,7 +166,7 @@ class CurlDownloadHandler:
         if not self._frontier.guard.private_site:
             is_proxied = request.meta.get("proxy")
             address = host_and_port(origin)[0] if is_proxied else info(pycurl.PRIMARY_IP)
-            self._frontier.guard.answered(origin, address)
+            self._frontier.guard.record_response(origin, address)
 
 
 def _target(url: str, proxy: str) -> str:

@@ -11,7 +11,7 @@ from scrapy.utils.python import to_bytes
 
 from sitespider.download.client import Profile
 from sitespider.options import Options
-from sitespider.parse.content_coding import ACCEPTED
+from sitespider.parse.content_coding import ACCEPT_ENCODING
 
 
 class Identity:
@@ -44,7 +44,9 @@ class Identity:
         """Give the whole line of each default header, by its name in lower case."""
         values = {
             "User-Agent": self._settings["USER_AGENT"],
-            "Accept-Encoding": ACCEPTED if self._settings.getbool("COMPRESSION_ENABLED") else None,
+            "Accept-Encoding": ACCEPT_ENCODING
+            if self._settings.getbool("COMPRESSION_ENABLED")
+            else None,
             **self._settings.getdict("DEFAULT_REQUEST_HEADERS"),
         }
         lines = [

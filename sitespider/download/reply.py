@@ -8,7 +8,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from sitespider.integration import meta
-from sitespider.parse.content_coding import CodingError, unpack
+from sitespider.parse.content_coding import CodingError, decode_content
 from sitespider.parse.mime import HTML_TYPES, declared_type, media_type
 from sitespider.policy.verdicts import REDIRECTS, FetchError
 
@@ -66,7 +66,7 @@ class Reply:
             flags = [meta.UNREAD]
         elif coding := self._header(b"Content-Encoding"):
             try:
-                body = unpack(body, coding, self._limit + 1)
+                body = decode_content(body, coding, self._limit + 1)
             except CodingError as error:
                 raise FetchError("protocol", str(error)) from None
             del self._headers[b"Content-Encoding"]

@@ -96,9 +96,9 @@ class Host:
         has_tasks = queue.prefetched or queue.next_retry
         if not has_tasks or throttle.waiters or not self.has_free_connection(now):
             return math.inf
-        if not self.is_site and throttle.total_wait(now) > limits.OUTSIDE_WAIT:
+        if not self.is_site and throttle.total_wait(now) > limits.EXTERNAL_WAIT:
             self.refusal = FetchError(
-                "rate-limited", f"the host asks us to wait over {limits.OUTSIDE_WAIT} seconds"
+                "rate-limited", f"the host asks us to wait over {limits.EXTERNAL_WAIT} seconds"
             )
         if self.refusal:
             return now

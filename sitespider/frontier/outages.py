@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sitespider import limits
 from sitespider.errors import CrawlError
 from sitespider.frontier.host import Host
-from sitespider.text import clock
+from sitespider.text import format_duration
 
 # In seconds.
 _SHORTEST_WAIT_SHOWN = 3
@@ -17,7 +17,7 @@ def describe_wait(hosts: Iterable[Host], now: float) -> str:
         if host.health.down_since is not None:
             return f"; waiting for {host.origin}, which is down ({host.health.last_failure})"
         if (wait := host.throttle.ready_at - now) > _SHORTEST_WAIT_SHOWN:
-            return f"; waiting {clock(wait)} for {host.origin}"
+            return f"; waiting {format_duration(wait)} for {host.origin}"
     return ""
 
 
@@ -27,10 +27,10 @@ def outage_error(hosts: Iterable[Host], now: float, outage_wait: float) -> Crawl
     for host in (each for each in hosts if each.held):
         down_since, wait = host.health.down_since, host.throttle.ready_at - now
         if down_since is not None and now - down_since > outage_wait:
-            down_for = clock(now - down_since)
+            down_for = format_duration(now - down_since)
             cause = f"{host.origin} has been down for {down_for} ({host.health.last_failure})"
         elif host.is_site and wait > limits.SITE_WAIT:
-            cause = f"{host.origin} asks us to wait {clock(wait)}, by Retry-After or robots.txt"
+            cause = f"{host.origin} asks us to wait {format_duration(wait)}, by Retry-After or robots.txt"
         else:
             return None
     return CrawlError(f"{cause}: resume the crawl later.") if cause else None

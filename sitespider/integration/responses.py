@@ -70,7 +70,7 @@ def result_of(claim: Claim, response: Response) -> FetchResult:
     row.status = response.status
     row.content_type = media_type(result.content_type, response.body)
     row.size = _declared_size(response) if meta.UNREAD in response.flags else len(response.body)
-    row.reason = verdicts.fault_in(response.status, response.headers.__contains__)
+    row.reason = verdicts.failure_reason(response.status, response.headers.__contains__)
     row.result = verdicts.result_of(row.reason)
     if row.reason is None and (barrier := response.meta.get(meta.BARRIER)):
         row.result, row.reason, result.note = "unverified", "blocked", f"it gives {barrier}"
@@ -115,8 +115,8 @@ def read_body(result: FetchResult, response: Response) -> None:
     if not is_page or result.is_unchanged or meta.UNREAD in response.flags:
         return
     if claim.kind == "sitemap":
-        is_whole = _WHY_TRUNCATED.keys().isdisjoint(response.flags)
-        result.sitemap = read_sitemap(response.url, response.body, is_whole=is_whole)
+        is_complete = _WHY_TRUNCATED.keys().isdisjoint(response.flags)
+        result.sitemap = read_sitemap(response.url, response.body, is_complete=is_complete)
     elif claim.kind == "row":
         if row.content_type in HTML_TYPES:
             is_cut = _WHY_TRUNCATED.keys() & response.flags or meta.UNFINISHED in response.meta

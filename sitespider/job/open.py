@@ -9,7 +9,7 @@ from typing import Any
 from sitespider.errors import CrawlError, UsageError
 from sitespider.job.jobdir import JobDir
 from sitespider.job.seeds import Seeds, enqueue_seeds, read_seeds
-from sitespider.job.select import is_a_server, select_crawl
+from sitespider.job.select import names_a_server, select_crawl
 from sitespider.options import DEFAULTS, OPTIONS, Options, read_options
 from sitespider.parse.cookies import cookies_for, domain_of_cookie, read_cookies, why_too_large
 from sitespider.policy.scope import Domains
@@ -135,7 +135,7 @@ def _export_newest(given: dict[str, Any], catalog: Catalog) -> Job:
 
 def _location_to_resume(db: str | None, jobdir: JobDir | None, catalog: Catalog) -> str:
     remembered = jobdir.location() if jobdir else None
-    if remembered and (not db or (is_a_server(db) and catalog.find(remembered))):
+    if remembered and (not db or (names_a_server(db) and catalog.find(remembered))):
         return remembered
     if db:
         return db
@@ -192,11 +192,11 @@ def _resolve_since(crawl: Crawl, options: Options, catalog: Catalog) -> tuple[Op
     """Return the options with `since` as it is stored, and that crawl's location if usable."""
     if options.since is None:
         return options, None
-    earlier = catalog.earlier(crawl) if options.since == "last" else catalog.open(options.since)
-    if earlier is None:
+    previous = catalog.previous(crawl) if options.since == "last" else catalog.open(options.since)
+    if previous is None:
         return options.updated({"since": None}), None
-    with closing(earlier):
-        location, then = earlier.db.location, earlier.info().options
+    with closing(previous):
+        location, then = previous.db.location, previous.info().options
     # Scripts can change a page whose HTML has not changed, and scope the form of its links.
     is_alike = all(then.kept[name] == options.kept[name] for name in _LINK_OPTIONS)
     can_serve = location != crawl.db.location and is_alike and not (options.render or then.render)

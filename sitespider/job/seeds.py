@@ -10,7 +10,7 @@ from sitespider.errors import UsageError
 from sitespider.options import read_options
 from sitespider.parse.urllist import read_url_list
 from sitespider.policy.admission import Policy, Role
-from sitespider.policy.folder import DEFAULT_BASE, PAGE_ENDINGS, url_for
+from sitespider.policy.folder import DEFAULT_BASE, PAGE_EXTENSIONS, url_for
 from sitespider.policy.urls import absolute, read_start_url, without_tracking
 from sitespider.store.crawl import Crawl, Source
 from sitespider.store.graph import GraphStore
@@ -95,5 +95,5 @@ def _pages_in(folder: Path) -> Iterator[Path]:
 
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in sorted(folders) if is_new(Path(parent, name))]
-        files = (Path(parent, name) for name in names if name.lower().endswith(PAGE_ENDINGS))
+        files = (Path(parent, name) for name in names if name.lower().endswith(PAGE_EXTENSIONS))
         yield from filter(Path.exists, files)

@@ -12,7 +12,7 @@ from sitespider.store.locations import connect
 from sitespider.store.postgres_url import PostgresUrl
 
 
-def is_a_server(db: str | None) -> bool:
+def names_a_server(db: str | None) -> bool:
     """Whether `db` names a PostgreSQL database, and leaves the choice of a crawl to us."""
     url = PostgresUrl.read(db)
     return url is not None and not url.schema
@@ -22,7 +22,7 @@ def select_crawl(
     seeds: Seeds, given: dict[str, Any], jobdir: JobDir | None, catalog: Catalog
 ) -> Crawl:
     """Open the crawl of these seeds that is to be resumed, or else an empty database."""
-    named = None if is_a_server(given.get("db")) else given.get("db")
+    named = None if names_a_server(given.get("db")) else given.get("db")
     if jobdir and (crawl := _crawl_of_jobdir(seeds, jobdir, catalog)):
         if not named and _has_work(crawl, given):
             return crawl

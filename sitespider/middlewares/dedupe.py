@@ -82,7 +82,7 @@ class DedupeAndAssetFilterMiddleware:
             return limits.ROBOTS_SIZE if kind == "robots" else limits.SITEMAP_SIZE
         is_page = media_type is None or media_type in HTML_TYPES
         if not task.claim.internal:  # Its title and anchors are all that we keep.
-            return min(options.max_size, limits.OUTSIDE_PAGE_SIZE) if is_page else 0
+            return min(options.max_size, limits.EXTERNAL_PAGE_SIZE) if is_page else 0
         return (
             options.max_size
             if is_page or media_type == "text/css" or options.bodies == "all"

@@ -32,7 +32,7 @@ from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, is_login_url
 from sitespider.policy import logout
 from sitespider.policy.admission import Role
 from sitespider.policy.tokens import redact
-from sitespider.policy.verdicts import PERMANENT_REDIRECTS, is_passing_trouble
+from sitespider.policy.verdicts import PERMANENT_REDIRECTS, is_transient_status
 
 # Logins in a row after which no page has worked.
 _FRUITLESS_LOGINS = 2
@@ -171,4 +171,4 @@ def _may_follow_a_lapse(task: Task, response: Response) -> bool:
         return bool(task.host.stored.session_url) and not logout.in_markup(response.body)
     if target_of(response):
         return response.status not in PERMANENT_REDIRECTS
-    return 400 <= response.status < 500 and not is_passing_trouble(response.status)
+    return 400 <= response.status < 500 and not is_transient_status(response.status)

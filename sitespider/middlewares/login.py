@@ -14,7 +14,7 @@ from sitespider.integration import meta
 from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.middlewares.navigator import Navigator
-from sitespider.parse.barriers import CHALLENGE, barrier_in, is_login_url
+from sitespider.parse.barriers import CHALLENGE, detect_barrier, is_login_url
 from sitespider.parse.cookies import why_too_large
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
@@ -87,7 +87,7 @@ class LoginMiddleware:
             self._sessions += 1
             self._stats.inc_value("sitespider/logins")
             return True
-        kind = CrawlError if self._frontier.policy.site.has_landed else StartError
+        kind = CrawlError if self._frontier.policy.site.is_home_known else StartError
         again = " again" if self._sessions else ""
         self._frontier.fail(kind(f"Cannot log in{again} at {redact(self._url)}: {cause}."))
         return False
@@ -144,7 +144,7 @@ def _check(form: LoginForm, answers: list[Response]) -> None:
     first, last = answers[0], answers[-1]
     if first.status >= 400 and first.status not in (401, 403, 422):
         raise LoginError(f"its form answers HTTP {first.status}; try later, or {_USE_COOKIES}")
-    if barrier_in(last.url, last.body, header(last, b"Content-Type")) == CHALLENGE:
+    if detect_barrier(last.url, last.body, header(last, b"Content-Type")) == CHALLENGE:
         raise LoginError(f"it answers with a bot challenge; {_USE_COOKIES}")
     document = _document_of(last)
     again = find_login_form(document)

@@ -52,7 +52,7 @@ class RedirectMiddleware:
     ) -> Request | None:
         """Request the page again, if the redirect gives it a cookie or a tracking parameter."""
         redirects = request.meta.get(meta.ROWLESS_REDIRECTS, 0)
-        row_url = self._frontier.policy.hop_url(target, task.claim.role)
+        row_url = self._frontier.policy.redirect_row_url(target, task.claim.role)
         if row_url == task.claim.url:
             if redirects >= _MOST_ROWLESS_REDIRECTS:
                 return None

@@ -17,7 +17,13 @@ from sitespider.frontier.task import Task
 from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.middlewares.navigator import Navigator
-from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, barrier_in, is_login_url, text_digest
+from sitespider.parse.barriers import (
+    CHALLENGE,
+    LOGIN_PAGE,
+    detect_barrier,
+    is_login_url,
+    text_digest,
+)
 from sitespider.policy import logout, verdicts
 from sitespider.policy.urls import origin_of
 from sitespider.store.responses import ReferencePage
@@ -63,11 +69,11 @@ def is_html_page(response: Response) -> bool:
 
 def barrier_of(response: Response) -> str | None:
     """Name the barrier, such as a login page, that a response is, or give None."""
-    if verdicts.fault_in(response.status, response.headers.__contains__) == "blocked":
+    if verdicts.failure_reason(response.status, response.headers.__contains__) == "blocked":
         is_challenge = verdicts.is_challenge(response.headers.__contains__)
         return CHALLENGE if is_challenge else f"HTTP {response.status}"
     if is_html_page(response):
-        return barrier_in(response.url, response.body, header(response, b"Content-Type"))
+        return detect_barrier(response.url, response.body, header(response, b"Content-Type"))
     return None
 
 
@@ -186,7 +192,7 @@ class ReferenceCheck:
         elif cause is None:
             cause = self._cause_in_page(task, page, doubt, last)
         lockout = Lockout(page.url, cause, signature_of(first), is_certain) if cause else None
-        return lockout, verdicts.is_from_a_cache(partial(header, last))
+        return lockout, verdicts.is_from_cache(partial(header, last))
 
     def _cause_in_page(
         self, task: Task, page: ReferencePage, doubt: Doubt, response: Response

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from scrapy.http import Response
 
 from sitespider.middlewares.reference import is_html_page, signature_of
-from sitespider.parse.barriers import outline_of
+from sitespider.parse.barriers import page_fingerprint
 
 SUSPICIOUS_COUNT = 8
 _MOST_REMEMBERED = 10_000
@@ -15,7 +15,7 @@ _MOST_REMEMBERED = 10_000
 @dataclass(slots=True)
 class _Group:
     rows: list[int] = field(default_factory=list)
-    outlines: set[tuple[str, int]] = field(default_factory=set)
+    fingerprints: set[tuple[str, int]] = field(default_factory=set)
     check_at: int = SUSPICIOUS_COUNT
 
 
@@ -23,24 +23,24 @@ class RepeatedAnswers:
     """Groups recent rows by their response's signature, in bounded memory."""
 
     def __init__(self) -> None:
-        # The first row with each outline. Its signature is not worth working out.
-        self._outlines: dict[tuple[str, int], int] = {}
+        # The first row with each fingerprint. Its signature is not worth working out.
+        self._fingerprints: dict[tuple[str, int], int] = {}
         self._groups: dict[Hashable, _Group] = {}
 
     def add(self, row_id: int, response: Response) -> tuple[Hashable, int]:
         """Note a row's response. Return its signature, and how many rows have had that."""
-        if len(self._outlines) + len(self._groups) > _MOST_REMEMBERED:
-            self._outlines.clear()
+        if len(self._fingerprints) + len(self._groups) > _MOST_REMEMBERED:
+            self._fingerprints.clear()
             self._groups = dict(list(self._groups.items())[-_MOST_REMEMBERED // 10 :])
-        outline = outline_of(response.body) if is_html_page(response) else None
-        if outline and self._outlines.setdefault(outline, row_id) == row_id:
+        fingerprint = page_fingerprint(response.body) if is_html_page(response) else None
+        if fingerprint and self._fingerprints.setdefault(fingerprint, row_id) == row_id:
             return None, 0
         if (signature := signature_of(response)) is None:
             return None, 0
         group = self._groups.setdefault(signature, _Group())
         group.rows.append(row_id)
-        if outline:
-            group.outlines.add(outline)
+        if fingerprint:
+            group.fingerprints.add(fingerprint)
         return signature, len(group.rows)
 
     def take_check(self, signature: Hashable) -> bool:
@@ -54,5 +54,7 @@ class RepeatedAnswers:
     def pop_rows(self, signature: Hashable) -> list[int]:
         """Remove and return the rows that had this signature, and those that may have."""
         group = self._groups.pop(signature, _Group())
-        alike = {(title, size + step) for title, size in group.outlines for step in (-1, 0, 1)}
-        return group.rows + [self._outlines.pop(each) for each in alike & self._outlines.keys()]
+        alike = {(title, size + step) for title, size in group.fingerprints for step in (-1, 0, 1)}
+        return group.rows + [
+            self._fingerprints.pop(each) for each in alike & self._fingerprints.keys()
+        ]

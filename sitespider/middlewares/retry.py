@@ -31,7 +31,7 @@ class RetryMiddleware:
         self._frontier = frontier_of(crawler)
         settings = crawler.settings
         self._retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
-        self._is_transient: Callable[[int], bool] = verdicts.is_passing_trouble
+        self._is_transient: Callable[[int], bool] = verdicts.is_transient_status
         if settings.getpriority("RETRY_HTTP_CODES"):
             self._is_transient = set(map(int, settings.getlist("RETRY_HTTP_CODES"))).__contains__
 
@@ -41,7 +41,7 @@ class RetryMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if self._is_transient(status := response.status):
-            reason = verdicts.fault_in(status, response.headers.__contains__) or "http-error"
+            reason = verdicts.failure_reason(status, response.headers.__contains__) or "http-error"
             if reason != "blocked":  # A bot challenge gives the same answer every time.
                 wait = verdicts.retry_after(header(response, b"Retry-After"))
                 return self._retry(request, TransientFailure(reason, status, wait)) or response
@@ -53,7 +53,7 @@ class RetryMiddleware:
                 task,
                 self._frontier.clock(),
                 redirect=target_of(response) if status in verdicts.TEMPORARY_REDIRECTS else None,
-                is_cached=task.is_probe and verdicts.is_from_a_cache(partial(header, response)),
+                is_cached=task.is_probe and verdicts.is_from_cache(partial(header, response)),
             )
         if status not in verdicts.REDIRECTS:  # A redirect may need the connection for a cookie.
             self._frontier.release(task)
@@ -65,7 +65,7 @@ class RetryMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         task: Task | None = request.meta.get(meta.TASK)
-        if not isinstance(exception, verdicts.FetchError) or not exception.may_pass:
+        if not isinstance(exception, verdicts.FetchError) or not exception.is_transient:
             return None
         failure = TransientFailure(exception.reason, exception.status, exception.retry_after)
         retry = self._retry(request, failure)

@@ -61,7 +61,7 @@ class RobotsTxtMiddleware:
         # The request for robots.txt counts towards the delay, so this one must wait again.
         throttle = host.throttle
         throttle.start_delay(monotonic())
-        if 0 < throttle.delay <= limits.OUTSIDE_WAIT:
+        if 0 < throttle.delay <= limits.EXTERNAL_WAIT:
             if task:
                 return request
             throttle.start_delay(monotonic() + throttle.delay)

@@ -84,7 +84,7 @@ def is_login_url(url: str) -> bool:
     return any(_IS_LOGIN_PART(" ".join(words_of(part))) for part in parts)
 
 
-def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
+def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
     """Return `LOGIN_PAGE`, `CHALLENGE` or None. Most pages are cleared without being parsed."""
     if len(body) < _STUB_SIZE and _redirects_to_login(url, body):
         return LOGIN_PAGE
@@ -133,7 +133,7 @@ def barrier_in(url: str, body: bytes, content_type: str) -> str | None:
     return CHALLENGE if has_little_else and (has_captcha or _CHALLENGE_TEXT.search(text)) else None
 
 
-def outline_of(body: bytes) -> tuple[str, int]:
+def page_fingerprint(body: bytes) -> tuple[str, int]:
     """Return a cheap fingerprint of a page: its title without digits, and its size class."""
     head = body[:_HEAD_SIZE].lower()
     title = _text_at(head.find(b"<title"), head)

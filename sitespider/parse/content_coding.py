@@ -6,7 +6,7 @@ import brotli
 
 from sitespider.compression import zstd
 
-ACCEPTED = "gzip, deflate, br, zstd"
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _CHUNK_SIZE = 4096
 
@@ -15,7 +15,7 @@ class CodingError(ValueError):
     """The body is not in the coding that its header names."""
 
 
-def unpack(body: bytes, content_encoding: str, limit: int) -> bytes:
+def decode_content(body: bytes, content_encoding: str, limit: int) -> bytes:
     """Return at most `limit` decompressed bytes. An unknown coding is ignored, as in a browser."""
     for coding in reversed(content_encoding.lower().replace(",", " ").split()):
         try:

@@ -11,7 +11,7 @@ from sitespider.policy.urls import absolute, domain_of
 _HTTP_ONLY = "#HttpOnly_"
 _PORT = re.compile(r"^([^:]+):\d+$")
 # Beyond these limits, libcurl silently drops cookies. See its lib/cookie.h.
-LONGEST_COOKIE_HEADER = 8190
+MAX_COOKIE_HEADER = 8190
 _MAX_COOKIE_SIZE = 4096
 _MAX_COOKIES = 150
 
@@ -53,8 +53,8 @@ def why_too_large(cookies: Collection[tuple[str, str]]) -> str | None:
         return f"the site has over {_MAX_COOKIES} cookies"
     if max(sizes, default=0) >= _MAX_COOKIE_SIZE:
         return f"one of the site's cookies is over {_MAX_COOKIE_SIZE - 1:,} bytes"
-    if header > LONGEST_COOKIE_HEADER:
-        return f"the site's cookies are over {LONGEST_COOKIE_HEADER:,} bytes together"
+    if header > MAX_COOKIE_HEADER:
+        return f"the site's cookies are over {MAX_COOKIE_HEADER:,} bytes together"
     return None
 
 

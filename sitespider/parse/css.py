@@ -20,7 +20,7 @@ _TAKE_STRINGS = frozenset({"url", "image-set", "-webkit-image-set"})
 
 def read_stylesheet(url: str, body: bytes, content_type: str) -> Page:
     css, _ = decode_stylesheet_bytes(body, http_content_type_encoding(content_type))
-    return Page(url, hrefs=list(dict.fromkeys(hrefs_in_css(css)))[: limits.LINKS_A_PAGE])
+    return Page(url, hrefs=list(dict.fromkeys(hrefs_in_css(css)))[: limits.LINKS_PER_PAGE])
 
 
 def hrefs_in_css(css: str) -> Iterator[Href]:

@@ -35,7 +35,7 @@ def _depends_on(reference: str) -> Literal["origin", "folder", "page"]:
     return "folder" if is_path and ":" not in reference else "page"
 
 
-class Places:
+class HrefCache:
     """A bounded cache of resolved references, shared by documents in one origin or folder."""
 
     def __init__(self) -> None:
@@ -50,13 +50,13 @@ class Places:
         return self._tables.setdefault((base, encoding), {})
 
 
-class LinkMaker:
+class LinkResolver:
     """Resolves the hrefs of one document."""
 
-    def __init__(self, base: str, encoding: str = "utf-8", cache: Places | None = None) -> None:
+    def __init__(self, base: str, encoding: str = "utf-8", cache: HrefCache | None = None) -> None:
         self.base = base
         self._legacy_encoding = None if encoding.startswith("utf-") else encoding
-        self._cache = cache = cache or Places()
+        self._cache = cache = cache or HrefCache()
         self._origin_urls = cache.table_for(urls.origin_of(base), encoding)
         self._folder_urls = cache.table_for(urls.folder_of(base), encoding)
         self._page_urls: dict[str, str] = {}

@@ -88,7 +88,7 @@ def read_headers(page: Page, url: str, headers: str) -> None:
 def links_with_elements(document: Document) -> Iterator[tuple[Link, str, LexborNode]]:
     """Yield each link, every time that it occurs, with its href as written and its element."""
     page, hrefs, nodes = _read(document)
-    make = page.maker()
+    make = page.resolver()
     for href, node in zip(hrefs[: _room_for_links(page)], nodes, strict=False):
         if link := make(href):
             yield link, href[0], node
@@ -168,7 +168,7 @@ def _resolved_cues(
     # The icons for "show" and "delete" may differ in nothing but the method.
     plain = {href for place, href in enumerate(hrefs) if place not in cues}
     cued = {hrefs[n]: cue for n, cue in cues.items() if cue != "method" or hrefs[n] not in plain}
-    make = page.maker()
+    make = page.resolver()
     links = ((make(href), cue) for href, cue in cued.items())
     return [(link.url, link.text, cue) for link, cue in links if link and link.valid]
 
@@ -186,7 +186,7 @@ def inner_document(node: LexborNode, base: str, nesting: int) -> Document | None
 
 
 def _room_for_links(page: Page) -> int:
-    return min(limits.LINKS_A_PAGE, _LINK_BYTES // len(page.base))
+    return min(limits.LINKS_PER_PAGE, _LINK_BYTES // len(page.base))
 
 
 def refresh_href(content: str, base: str, page_url: str) -> Iterator[Href]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sitespider.items import Link
 from sitespider.parse.facts import PageFacts
-from sitespider.parse.hrefs import Href, LinkMaker
+from sitespider.parse.hrefs import Href, LinkResolver
 from sitespider.policy.actions import Cue
 
 
@@ -23,12 +23,12 @@ class Page:
     cues: list[tuple[str, str, Cue]] = field(default_factory=list)
     too_many_links: bool = False
 
-    def maker(self) -> LinkMaker:
-        return LinkMaker(self.base, self.encoding)
+    def resolver(self) -> LinkResolver:
+        return LinkResolver(self.base, self.encoding)
 
     def resolve(self, href: str) -> str | None:
-        link = self.maker()((href, "link", "", ""))
+        link = self.resolver()((href, "link", "", ""))
         return link.url if link else None
 
     def links(self) -> list[Link]:
-        return self.maker().all(self.hrefs)
+        return self.resolver().all(self.hrefs)

@@ -14,7 +14,7 @@ from sitespider import limits
 from sitespider.policy import urls
 from sitespider.policy.robots import RobotsRules
 
-USUAL_PATH = "/sitemap.xml"
+DEFAULT_PATH = "/sitemap.xml"
 
 # The root is searched for, because a server-side script's warning may come before it.
 _ROOT = re.compile(r"<(\w+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
@@ -33,31 +33,31 @@ class Sitemap:
 
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
-    is_whole: bool = True
+    is_complete: bool = True
 
 
 def sitemaps_named_in(origin: str, robots: str) -> list[str]:
     """Return the sitemaps that a host's robots.txt names, or else /sitemap.xml."""
     named = (_resolved(f"{origin}/robots.txt", href) for href in RobotsRules(robots).sitemaps)
-    return list(filter(None, named)) or [f"{origin}{USUAL_PATH}"]
+    return list(filter(None, named)) or [f"{origin}{DEFAULT_PATH}"]
 
 
-def read_sitemap(url: str, body: bytes, *, is_whole: bool = True) -> Sitemap:
+def read_sitemap(url: str, body: bytes, *, is_complete: bool = True) -> Sitemap:
     """Parse as much of a sitemap as can be read, gzipped or not. An error page lists nothing.
 
-    If `is_whole` is false, the body was truncated, and its last entry is dropped.
+    If `is_complete` is false, the body was truncated, and its last entry is dropped.
     """
     for _ in range(_MAX_GZIP_LAYERS):
         if body.startswith(b"\x1f\x8b"):
             body, has_ended = _gunzipped(body)
-            is_whole &= has_ended
-    sitemap = Sitemap(is_whole=is_whole)
+            is_complete &= has_ended
+    sitemap = Sitemap(is_complete=is_complete)
     text = html_to_unicode(None, body)[1]
     if root := _ROOT.search(text):
-        end = None if is_whole else text.rfind("</")  # Half of a URL would be a broken link.
+        end = None if is_complete else text.rfind("</")  # Half of a URL would be a broken link.
         _read_xml(url, text[root.start() : end], sitemap)
     elif not text.lstrip().startswith("<"):
-        lines = text.splitlines() if is_whole else text.splitlines()[:-1]
+        lines = text.splitlines() if is_complete else text.splitlines()[:-1]
         sitemap.pages = list(filter(None, map(urls.absolute, lines)))
     return sitemap
 

@@ -4,4 +4,4 @@
 SCRIPT_INSERTED = "script-inserted"
 # The most characters of text on a page that counts as empty: enough for a spinner's label, or for
 # a header and a footer with no content between them.
-FEW_LETTERS = 100
+MAX_EMPTY_PAGE_TEXT = 100

@@ -9,7 +9,7 @@ AddressScope = Literal["public", "private", "link-local"]
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def reach_of(host: str) -> AddressScope | None:
+def address_scope(host: str) -> AddressScope | None:
     """Classify an IP address or a localhost name. Returns None for any other name."""
     if _is_localhost(host):
         return "private"
@@ -56,16 +56,16 @@ class AddressGuard:
         self.private_site = private_site
 
     def allows(self, origin: str, address: str) -> bool:
-        scope = reach_of(address)
+        scope = address_scope(address)
         if scope in ("public", None) or origin in self._listed:
             return True
         if origin == self._start:
             return self.private_site is not False
         return scope == "private" and bool(self.private_site)
 
-    def answered(self, origin: str, address: str) -> None:
+    def record_response(self, origin: str, address: str) -> None:
         """Record whether the site is private, given the address from which a response came."""
         if origin in self._listed:
-            self.private_site = self.private_site or reach_of(address) not in ("public", None)
+            self.private_site = self.private_site or address_scope(address) not in ("public", None)
         elif self.private_site is None and origin == self._start:
-            self.private_site = reach_of(address) not in ("public", None)
+            self.private_site = address_scope(address) not in ("public", None)

@@ -35,7 +35,7 @@ class Role:
     START: Final = 10  # The start URL, and each redirect from it.
 
 
-def too_long(url: str) -> bool:
+def is_too_long(url: str) -> bool:
     return len(url) > limits.URL_LENGTH or len(origin_of(url)) > limits.HOST_LENGTH
 
 
@@ -69,7 +69,7 @@ class Policy:
         bare = without_tracking(url, self._is_ignored)
         return url if bare is url or not self.site.contains(url) else bare
 
-    def hop_url(self, url: str, role: int | None) -> str:
+    def redirect_row_url(self, url: str, role: int | None) -> str:
         """Like `row_url`, for the target of a redirect from a row with this role.
 
         A redirect from the start URL defines the site, so it counts as internal wherever it leads.
@@ -96,7 +96,7 @@ class Policy:
         self, url: str, role: int, depth: int | None, pattern: Pattern | None = None
     ) -> Reason | None:
         """Return the reason not to fetch a URL, or None if it is to be fetched."""
-        if too_long(url):
+        if is_too_long(url):
             return "excluded"
         if role < Role.SEED and (reason := self._why_unwanted(url, role, depth)):
             return reason

@@ -8,7 +8,7 @@ from sitespider.policy.urls import path_of
 
 # A reserved name, which cannot be a real site.
 DEFAULT_BASE = "http://folder.localhost/"
-PAGE_ENDINGS = (".html", ".htm", ".xhtml")
+PAGE_EXTENSIONS = (".html", ".htm", ".xhtml")
 
 # Characters that a browser does not percent-encode in a path.
 _UNESCAPED = "/!$&'()*+,;=:@[]|"

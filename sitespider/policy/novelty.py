@@ -48,7 +48,7 @@ class Novelty:
     def __init__(self) -> None:
         self._seen: set[int] = set()
 
-    def at_a_glance(self, url: str, title: str, links: Collection[Link]) -> bool:
+    def has_new_title_or_links(self, url: str, title: str, links: Collection[Link]) -> bool:
         """Whether the title or the new links show something new.
 
         This needs no parsing, and settles most real pages.
@@ -61,19 +61,19 @@ class Novelty:
             new_count += self._learn([tuple(words)])
         if new_count:  # The links go unrecorded, so one later page may wrongly look fresh.
             return True
-        has_new_media = self.in_media(url, links)
+        is_new_media = self.has_new_media(url, links)
         words = _words(" ".join({link.text for link in links}))
-        return self._learn(w for w in set(words) - url_words if w.isalpha()) > 0 or has_new_media
+        return self._learn(w for w in set(words) - url_words if w.isalpha()) > 0 or is_new_media
 
-    def in_media(self, url: str, links: Iterable[Link]) -> bool:
+    def has_new_media(self, url: str, links: Iterable[Link]) -> bool:
         """Whether a page's links include a new image, video, embed or download."""
-        return self.in_pictures(link.url for link in links if _is_content(link, url))
+        return self.has_new_images(link.url for link in links if _is_content(link, url))
 
-    def in_pictures(self, urls: Iterable[str]) -> bool:
+    def has_new_images(self, urls: Iterable[str]) -> bool:
         """Whether any of these URLs is new, ignoring cache busters."""
         return self._learn(map(_asset_key, urls)) > 0
 
-    def is_unread(self, row_id: int) -> bool:
+    def is_first_read(self, row_id: int) -> bool:
         """Return True the first time that it is called with a row's id, and False after that."""
         return self._learn([("row", row_id)]) > 0
 
@@ -81,7 +81,7 @@ class Novelty:
         """Record a page's passages, but not their words, which would make real pages stale."""
         self._learn(("passage", passage) for passage in passages)
 
-    def in_text(
+    def has_new_text(
         self, url: str, passages: Sequence[str], links: Iterable[Link], *, is_variant: bool = False
     ) -> bool:
         """Whether the page's text has a new word, a new sentence, or a table of new numbers."""

@@ -49,7 +49,7 @@ class FetchError(Exception):
         self.retry_after = retry_after
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether the failure may be transient, so that a retry is worthwhile."""
         return not isinstance(self, NotSentError) and self.reason not in _PERMANENT_REASONS
 
@@ -66,7 +66,7 @@ def result_of(reason: Reason | None) -> Result:
     return "ok" if reason in (None, "truncated") else _RESULT_OF.get(reason, "broken")
 
 
-def fault_in(status: int, has_header: Callable[[bytes], bool]) -> Reason | None:
+def failure_reason(status: int, has_header: Callable[[bytes], bool]) -> Reason | None:
     """Return why a response is not the requested page, or None if it is."""
     if status == 200:
         return None
@@ -84,7 +84,7 @@ def is_challenge(has_header: Callable[[bytes], bool]) -> bool:
     return any(map(has_header, _CHALLENGE_HEADERS))
 
 
-def is_from_a_cache(header: Callable[[bytes], str]) -> bool:
+def is_from_cache(header: Callable[[bytes], str]) -> bool:
     """Whether a response came from a proxy's or a CDN's cache.
 
     RFC 9111 requires `Age`. nginx omits it, but is often set up to add an `X-Cache` header.
@@ -93,7 +93,7 @@ def is_from_a_cache(header: Callable[[bytes], str]) -> bool:
     return header(b"Age") not in ("", "0") or "HIT" in cache_status or "STALE" in cache_status
 
 
-def is_passing_trouble(status: int) -> bool:
+def is_transient_status(status: int) -> bool:
     """Whether a status is transient, so that a retry is worthwhile."""
     return status in (408, 429) or (500 <= status < 600 and status not in (501, 505))
 

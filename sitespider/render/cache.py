@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 
 from sitespider.limits import MiB
-from sitespider.policy.verdicts import is_passing_trouble
+from sitespider.policy.verdicts import is_transient_status
 from sitespider.render.messages import BrowserResponse
 
 _MAX_BYTES = 64 * MiB
@@ -70,7 +70,7 @@ class ResponseCache:
             response = await fetch()
         finally:
             del self._in_flight[key]
-        if is_passing_trouble(response.status):
+        if is_transient_status(response.status):
             return response
         # Mark the response immutable, so that each tab also caches its compiled form.
         headers = [each for each in response.headers if each[0] not in _CACHING_HEADERS]

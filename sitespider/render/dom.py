@@ -6,7 +6,7 @@ import re
 from sitespider.items import PAGE_KINDS
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.html import links_with_elements, read_page
-from sitespider.parse.spa import FEW_LETTERS, SCRIPT_INSERTED
+from sitespider.parse.spa import MAX_EMPTY_PAGE_TEXT, SCRIPT_INSERTED
 
 _SCRIPT = re.compile(rb"<script|[\s\"'/]on[a-z]+\s*=", re.IGNORECASE)
 _HEAD = re.compile(r"<head(\s[^>]*)?>")
@@ -49,7 +49,7 @@ def is_empty(url: str, markup: str) -> bool:
     """Whether the page has no links to pages and almost no text."""
     document = Document(url, markup.encode(), HTML_IN_UTF_8)
     has_links = any(link.kind in PAGE_KINDS for link in read_page(document).links())
-    return not has_links and len(document.text()) <= FEW_LETTERS
+    return not has_links and len(document.text()) <= MAX_EMPTY_PAGE_TEXT
 
 
 def mark_inserted_links(markup: str, served: Document) -> bytes:

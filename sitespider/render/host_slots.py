@@ -104,7 +104,7 @@ class HostSlots:
         """
         now = monotonic()
         wait = host.throttle.ready_at - now
-        if wait > limits.OUTSIDE_WAIT + (host.throttle.delay if host.is_site else 0):
+        if wait > limits.EXTERNAL_WAIT + (host.throttle.delay if host.is_site else 0):
             raise NotSentError("rate-limited", "the host asks us to wait")
         if now < self._backoff_until.get(host.origin, 0):
             raise NotSentError("timeout", "its host does not answer")

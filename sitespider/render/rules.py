@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection
 
-from sitespider.policy.admission import Policy, too_long
+from sitespider.policy.admission import Policy, is_too_long
 from sitespider.policy.urls import origin_of
 from sitespider.render.messages import BrowserRequest
 
@@ -34,7 +34,7 @@ def why_refused(
         return "unneeded"
     if request.method not in _SAFE_METHODS and not is_graphql_query(request):
         return "method"
-    if too_long(request.url) or policy.matches_exclude(request.url):
+    if is_too_long(request.url) or policy.matches_exclude(request.url):
         return "excluded"
     # Loading code changes nothing on the site, whatever its URL, and the app may need it.
     if request.kind not in CODE_KINDS and policy.why_action(request.url):

@@ -83,14 +83,14 @@ class Subrequests:
             if verdicts.result_of(error.reason) == "skipped":
                 self._record_refusal(request, error.reason)
             else:
-                is_transient = error.may_pass and error.reason != "timeout"
+                is_transient = error.is_transient and error.reason != "timeout"
                 failure = TransientFailure(error.reason) if is_transient else None
                 self._record_failure(request, str(error), failure)
         except Exception as error:  # From a user's middleware, say. The page must not hang.
             logger.error("Error downloading %s", request.url, exc_info=error)
             self._record_failure(request, repr(error), None)
         else:
-            if verdicts.is_passing_trouble(status := response.status):
+            if verdicts.is_transient_status(status := response.status):
                 reason: Reason = "rate-limited" if status == 429 else "http-error"
                 failure = TransientFailure(reason, status)
                 self._record_failure(request, str(failure), failure)

@@ -16,7 +16,7 @@ from sitespider.store.crawl import Crawl
 from sitespider.store.locations import connect
 
 # With -P, a file in the working folder cannot stand in for a module.
-_COMMAND = (sys.executable, "-P", "-m", "sitespider", "obey")
+_COMMAND = (sys.executable, "-P", "-m", "sitespider", "internal")
 # A login that is meant for one site must not go to each one that somebody types.
 _NOT_INHERITED = ("SITESPIDER_AUTH", "SITESPIDER_TOKEN")
 _MOST_OUTPUT = 4096

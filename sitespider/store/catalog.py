@@ -41,7 +41,7 @@ class Catalog:
         self.locked = self._backend.locked
 
     @classmethod
-    def around(cls, db: str | None) -> "Catalog":
+    def containing(cls, db: str | None) -> "Catalog":
         """Return the catalog that holds the crawl which `db` names, or else the default one."""
         return cls(db if db is None or PostgresUrl.read(db) else str(Path(db).expanduser().parent))
 
@@ -64,10 +64,10 @@ class Catalog:
             with suppress(UsageError):
                 yield self._open_at(location)
 
-    def earlier(self, crawl: Crawl) -> Crawl | None:
+    def previous(self, crawl: Crawl) -> Crawl | None:
         """Open the same site's previous finished crawl, from this catalog or the crawl's own."""
         info = crawl.info()
-        siblings = Catalog.around(crawl.db.location).locations()
+        siblings = Catalog.containing(crawl.db.location).locations()
         found = []
         for location in dict.fromkeys([*self.locations(), *siblings]):
             with suppress(CrawlError), closing(self._open_at(location)) as other:
@@ -90,7 +90,7 @@ class Catalog:
         if location is not None and (url is None or url.schema):
             if found := self.find(location):
                 return self._open_at(found)
-            others = [*self.locations(), *Catalog.around(location).locations()]
+            others = [*self.locations(), *Catalog.containing(location).locations()]
             names = list(dict.fromkeys(map(without_password, others)))[:50]
             shown = without_password(location)
             advice = suggest(shown, names) if names else "begin one with a start_url."

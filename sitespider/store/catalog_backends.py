@@ -80,7 +80,7 @@ class PostgresBackend:
 
     def __init__(self, url: PostgresUrl) -> None:
         self._url = PostgresUrl(url.server)
-        self.name = self._url.shown
+        self.name = self._url.redacted
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -103,4 +103,4 @@ class PostgresBackend:
         return location if location in self.locations() else None
 
     def _location(self, schema: str) -> str:
-        return PostgresUrl(self._url.server, schema).whole
+        return PostgresUrl(self._url.server, schema).with_password

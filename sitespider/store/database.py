@@ -65,7 +65,7 @@ class Batch(NamedTuple):
     rows: Sequence[Row]
 
 
-class Term(NamedTuple):
+class SearchTerm(NamedTuple):
     """A word or phrase of a search query. With `is_prefix`, its last word is a prefix."""
 
     words: Sequence[str]
@@ -73,7 +73,7 @@ class Term(NamedTuple):
     is_excluded: bool
 
 
-def names_in(columns: str) -> list[str]:
+def column_names(columns: str) -> list[str]:
     """Return the names in a list of columns such as `id int, url text`."""
     return [column.split()[0] for column in columns.split(",")]
 
@@ -113,7 +113,7 @@ class Database(ABC):
         """Open a context in which a long read does not see concurrent writes."""
 
     @abstractmethod
-    def word_query(self, terms: Sequence[Term]) -> str:
+    def word_query(self, terms: Sequence[SearchTerm]) -> str:
         """Return the query parameter for the macros `has_words` and `ranked`."""
 
     @abstractmethod

@@ -10,7 +10,7 @@ from sitespider.items import PAGE_KINDS, Reason, Result
 from sitespider.policy.patterns import Pattern
 from sitespider.store.columns import columns_of
 from sitespider.store.crawl import Counts
-from sitespider.store.database import Batch, Database, Row, id_batch, names_in
+from sitespider.store.database import Batch, Database, Row, column_names, id_batch
 
 
 @dataclass(slots=True, eq=False)
@@ -47,7 +47,7 @@ class Node:
 
 
 _NODE = columns_of(Node)
-_node_values = attrgetter(*names_in(_NODE))
+_node_values = attrgetter(*column_names(_NODE))
 
 # A link's target id, kind, fragment, text and rel.
 LinkKey = tuple[int, str, str, str, str]
@@ -56,14 +56,14 @@ _LINK = "id int, checksum int, target int, kind text, fragment text, text text, 
 
 def update_from_batch(columns: str) -> str:
     """Make the statement that sets these columns of `url_rows` from a batch, by id."""
-    changes = ", ".join(f"{n} = batch.{n}" for n in names_in(columns) if n not in ("id", "url"))
+    changes = ", ".join(f"{n} = batch.{n}" for n in column_names(columns) if n not in ("id", "url"))
     return f"UPDATE url_rows SET {changes} FROM batch WHERE url_rows.id = batch.id"
 
 
 CLICKED_KINDS = ", ".join(f"'{kind}'" for kind in sorted(PAGE_KINDS))
-_NODE_COLUMNS = ", ".join(f"r.{name}" for name in names_in(_NODE))
-_INSERT_NODES = f"INSERT INTO url_rows ({', '.join(names_in(_NODE))}) SELECT * FROM batch"
-_INSERT_LINKS = f"INSERT INTO link_rows ({', '.join(names_in(_LINK))}) SELECT * FROM batch"
+_NODE_COLUMNS = ", ".join(f"r.{name}" for name in column_names(_NODE))
+_INSERT_NODES = f"INSERT INTO url_rows ({', '.join(column_names(_NODE))}) SELECT * FROM batch"
+_INSERT_LINKS = f"INSERT INTO link_rows ({', '.join(column_names(_LINK))}) SELECT * FROM batch"
 _UPDATE_NODES = update_from_batch(_NODE)
 
 

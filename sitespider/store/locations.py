@@ -32,4 +32,4 @@ def connect_postgres(url: PostgresUrl) -> "PostgresDatabase":
 def without_password(location: str) -> str:
     """Return a location in a form that is safe to show."""
     url = PostgresUrl.read(location)
-    return url.shown if url else location
+    return url.redacted if url else location

@@ -13,7 +13,7 @@ from psycopg.types.array import ListBinaryDumper
 
 from sitespider.errors import CrawlError
 from sitespider.store import postgres_dialect as dialect
-from sitespider.store.database import Batch, ConnectionLostError, Database, Row, Term
+from sitespider.store.database import Batch, ConnectionLostError, Database, Row, SearchTerm
 from sitespider.store.postgres_url import PostgresUrl
 
 _Connection = psycopg.Connection[Any]
@@ -45,7 +45,7 @@ class PostgresDatabase(Database):
     macros: ClassVar = dialect.MACROS
 
     def __init__(self, url: PostgresUrl) -> None:
-        self.location, self.name = url.whole, url.shown
+        self.location, self.name = url.with_password, url.redacted
         self._url = url
         self._schema = quoting.Identifier(url.schema or "public").as_string()
         # The connection of the open write transaction, if any.
@@ -56,7 +56,7 @@ class PostgresDatabase(Database):
             self._idle.append(self._connect())
         except psycopg.Error as error:
             raise CrawlError(
-                f"Cannot connect to the database {url.shown} ({self._cause(error)}): "
+                f"Cannot connect to the database {url.redacted} ({self._cause(error)}): "
                 "check the address, the login, and that PostgreSQL is running."
             ) from None
 
@@ -123,7 +123,7 @@ class PostgresDatabase(Database):
         finally:
             self.close()
 
-    def word_query(self, terms: Sequence[Term]) -> str:
+    def word_query(self, terms: Sequence[SearchTerm]) -> str:
         return dialect.word_query(terms)
 
     def tables(self) -> set[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sitespider.store.database import Batch, Term
+from sitespider.store.database import Batch, SearchTerm
 
 _TYPES = {"int": "bigint", "text": "text", "bytes": "bytea"}
 # `?=` repeats the previous parameter.
@@ -50,10 +50,10 @@ MACROS = {
 }
 
 
-def word_query(terms: Sequence[Term]) -> str:
+def word_query(terms: Sequence[SearchTerm]) -> str:
     """Return the terms as JSON: a tsquery, and LIKE patterns that must and must not match."""
 
-    def pattern(term: Term) -> str:
+    def pattern(term: SearchTerm) -> str:
         return f"% {' '.join(term.words)}{'' if term.is_prefix else ' '}%"
 
     wanted = [term for term in terms if not term.is_excluded]

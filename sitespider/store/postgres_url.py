@@ -36,15 +36,15 @@ class PostgresUrl:
         return cls(server, schema)
 
     @property
-    def whole(self) -> str:
+    def with_password(self) -> str:
         """The location, including any password."""
         return f"{self.server}#{self.schema}" if self.schema else self.server
 
     @property
-    def shown(self) -> str:
+    def redacted(self) -> str:
         """The location without its password."""
         server = _PASSWORD.sub(lambda found: found[1] or found[3] or "", self.server).rstrip("?&")
-        return PostgresUrl(server, self.schema).whole
+        return PostgresUrl(server, self.schema).with_password
 
     def hide_password(self, message: str) -> str:
         """Replace the password, and any part of it, in an error message."""

@@ -10,7 +10,7 @@ from sitespider.parse.facts import FACTS_VERSION, PageFacts
 from sitespider.parse.page import Page
 from sitespider.store import schema
 from sitespider.store.columns import columns_of
-from sitespider.store.database import Batch, Database, id_batch, names_in
+from sitespider.store.database import Batch, Database, column_names, id_batch
 from sitespider.store.graph import update_from_batch
 from sitespider.store.queue import Claim
 
@@ -38,9 +38,9 @@ _FROM_ROW = "status int, content_type text, size int, elapsed_ms int, fetched_at
 _FROM_RESULT = "digest text, names_fragment int, validator text"
 _FROM_FACTS = columns_of(PageFacts)
 _COLUMNS = f"id int, {_FROM_ROW}, {_FROM_RESULT}, {_FROM_FACTS}"
-_row_values = attrgetter(*names_in(_FROM_ROW))
-_result_values = attrgetter(*names_in(_FROM_RESULT))
-_fact_values = attrgetter(*names_in(_FROM_FACTS))
+_row_values = attrgetter(*column_names(_FROM_ROW))
+_result_values = attrgetter(*column_names(_FROM_RESULT))
+_fact_values = attrgetter(*column_names(_FROM_FACTS))
 _NO_FACTS = PageFacts()
 
 # How many rows back a row's neighbour is looked for.
@@ -87,7 +87,7 @@ class ResponseStore:
     def delete(self, ids: Sequence[int]) -> None:
         """Clear everything that fetching these rows gave."""
         self._subtract_pages(ids)
-        cleared = ", ".join(f"{name} = NULL" for name in names_in(_COLUMNS)[1:])
+        cleared = ", ".join(f"{name} = NULL" for name in column_names(_COLUMNS)[1:])
         for sql in (
             f"UPDATE url_rows SET {cleared} WHERE id IN (SELECT id FROM batch)",
             "DELETE FROM pages WHERE row_id IN (SELECT id FROM batch)",
@@ -101,7 +101,7 @@ class ResponseStore:
         if pages := self._db.fetch("p.links", source, batch=id_batch(ids)):
             links = sum(len(json.loads(link_ids)) for (link_ids,) in pages)
             self._db.run("UPDATE crawl SET links = links - ?", links)
-            schema.drop_indexes(self._db)
+            schema.drop_derived_tables(self._db)
 
     def status_of(self, row_id: int) -> int | None:
         status: int | None = self._db.value("SELECT status FROM url_rows WHERE id = ?", row_id)

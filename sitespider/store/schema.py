@@ -46,7 +46,7 @@ def migrate(db: Database) -> None:
         db.run(f"UPDATE {VERSION_TABLE} SET version = ?", number)
 
 
-def drop_indexes(db: Database) -> None:
+def drop_derived_tables(db: Database) -> None:
     """Drop the derived tables (`index_*`), which reports rebuild when they need them."""
     # Dropping an FTS5 table also drops its shadow tables, whose names begin with its own.
     while indexes := [name for name in db.tables() if name.startswith("index_")]:

@@ -14,7 +14,7 @@ from typing import ClassVar
 
 from sitespider.errors import CrawlError, UsageError
 from sitespider.limits import MiB
-from sitespider.store.database import Batch, Database, Row, Term, names_in
+from sitespider.store.database import Batch, Database, Row, SearchTerm, column_names
 from sitespider.store.sqlite_dialect import MACROS, word_query
 
 # A batch is split into chunks of these few sizes, so that each statement is compiled once.
@@ -114,7 +114,7 @@ class SqliteDatabase(Database):
         with suppress(sqlite3.Error):  # Must not hide the original error.
             self._connection.rollback()
 
-    def word_query(self, terms: Sequence[Term]) -> str:
+    def word_query(self, terms: Sequence[SearchTerm]) -> str:
         return word_query(terms)
 
     def tables(self) -> set[str]:
@@ -190,7 +190,7 @@ class SqliteDatabase(Database):
 
 @lru_cache(_CACHED_STATEMENTS)
 def _with_batch(sql: str, columns: str, size: int) -> str:
-    names = names_in(columns)
+    names = column_names(columns)
     placeholders = f"({','.join('?' * len(names))})"
     batch = f"batch({','.join(names)}) AS (VALUES {','.join([placeholders] * size)})"
     return f"WITH {batch} {SqliteDatabase.render_sql(sql)}"

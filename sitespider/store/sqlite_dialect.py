@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sitespider.store.database import Term
+from sitespider.store.database import SearchTerm
 
 _FULL_TEXT = "CREATE VIRTUAL TABLE {0} USING fts5(content='', tokenize='ascii',"
 # With its defaults, FTS5 spends half of its time merging small segments.
@@ -33,10 +33,10 @@ MACROS = {
 }
 
 
-def word_query(terms: Sequence[Term]) -> str:
+def word_query(terms: Sequence[SearchTerm]) -> str:
     """Return the terms in FTS5's query syntax."""
 
-    def phrase(term: Term) -> str:
+    def phrase(term: SearchTerm) -> str:
         quoted = f'"{" ".join(term.words)}"'
         return f"{quoted}*" if term.is_prefix else quoted
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from sitespider import limits, log
 from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.items import FETCHED
-from sitespider.parse.sitemap import USUAL_PATH, sitemaps_named_in
-from sitespider.policy.admission import Policy, Role, too_long
+from sitespider.parse.sitemap import DEFAULT_PATH, sitemaps_named_in
+from sitespider.policy.admission import Policy, Role, is_too_long
 from sitespider.store.graph import GraphStore, Node
 from sitespider.store.queue import AuxRequest, QueueStore, TaskKind
 from sitespider.writer.link_graph import LinkGraph
@@ -49,12 +49,12 @@ def _problems_with_sitemap(result: FetchResult) -> Iterator[str]:
     """Describe them, as a sitemap has no row. The usual path is only a guess, and may be absent."""
     url, row = result.claim.url, result.row
     sitemap, size = result.sitemap, limits.SITEMAP_SIZE // limits.MiB
-    if sitemap and not sitemap.is_whole:
+    if sitemap and not sitemap.is_complete:
         yield f"The sitemap {url} is cut short, or over {size} MiB: only its beginning is read."
-    elif sitemap and not (sitemap.pages or sitemap.sitemaps or url.endswith(USUAL_PATH)):
+    elif sitemap and not (sitemap.pages or sitemap.sitemaps or url.endswith(DEFAULT_PATH)):
         yield f"The sitemap {url} lists no URL that can be read."
     is_absent = row.result == "skipped" or (row.status is not None and row.status < 429)
-    is_expected = row.reason == "external" or (is_absent and url.endswith(USUAL_PATH))
+    is_expected = row.reason == "external" or (is_absent and url.endswith(DEFAULT_PATH))
     if row.result != "ok" and not is_expected:
         cause = f"HTTP {row.status}" if row.status else row.reason
         yield f"Cannot read the sitemap {url} ({cause}): to ask again, resume with retry."
@@ -64,7 +64,7 @@ def _requests_for(kind: TaskKind, urls: Iterable[str], nesting: int) -> list[Aux
     return [
         AuxRequest(hashlib.sha256(f"{kind} {url}".encode()).hexdigest(), kind, url, nesting)
         for url in urls
-        if not too_long(url)
+        if not is_too_long(url)
     ]
 
 

@@ -80,7 +80,7 @@ class Claimer:
         if budget is None or budget > 0:
             groups = self._queue.unclaimed(counted=True, most=_HOSTS_AT_ONCE) + groups
         # Until the start URL has led to a page, nobody can say which other hosts may be asked.
-        if not policy.site.has_landed and (start := self._queue.start_origin()):
+        if not policy.site.is_home_known and (start := self._queue.start_origin()):
             return [group for group in groups if group.origin == start]
         return groups
 

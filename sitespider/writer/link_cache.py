@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sitespider.items import Link
-from sitespider.parse.hrefs import LinkMaker, Places
+from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.page import Page
 from sitespider.store.previous import PreviousCrawl
 
@@ -35,10 +35,10 @@ class PageLinks:
 
 
 class LinkCache:
-    """A bounded cache of stored links. A key is `LinkMaker`'s, or an id in the previous crawl."""
+    """A bounded cache of stored links, by `LinkResolver`'s key or by id in the previous crawl."""
 
     def __init__(self) -> None:
-        self._places = Places()
+        self._hrefs = HrefCache()
         self._entries: dict[Hashable, CachedLink] = {}
 
     def clear(self) -> None:
@@ -46,7 +46,7 @@ class LinkCache:
 
     def split_known(self, page: Page, distance: int) -> PageLinks:
         """Resolve only those of the page's links that are new, or new at this distance."""
-        make = LinkMaker(page.base, page.encoding, self._places)
+        make = LinkResolver(page.base, page.encoding, self._hrefs)
         links = self._look_up(make.keys(page.hrefs))
         for position in links.positions_to_offer(distance):
             if link := make(page.hrefs[position]):

@@ -15,7 +15,7 @@ from zlib import crc32
 from sitespider import limits
 from sitespider.items import FETCHED, Reason, Result
 from sitespider.policy import actions
-from sitespider.policy.admission import Policy, Role, too_long
+from sitespider.policy.admission import Policy, Role, is_too_long
 from sitespider.policy.patterns import Pattern
 from sitespider.policy.tokens import redact
 from sitespider.policy.urls import origin_of
@@ -134,7 +134,7 @@ class LinkGraph:
         note = None
         if reason is None and node.hops > limits.REDIRECTS:
             reason, note = "trap", f"more than {limits.REDIRECTS} redirects lead here"
-        elif reason and too_long(node.url):
+        elif reason and is_too_long(node.url):
             note = _TOO_LONG
         elif reason == "action":
             note = self._why_action(node)

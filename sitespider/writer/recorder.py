@@ -151,7 +151,7 @@ class Recorder:
 
 def _record_redirects(graph: LinkGraph, fetched: Mapping[Node, FetchResult]) -> None:
     hops = {
-        node: graph.policy.hop_url(result.row.redirect_to, node.role)
+        node: graph.policy.redirect_row_url(result.row.redirect_to, node.role)
         for node, result in fetched.items()
         if result.row.redirect_to
     }

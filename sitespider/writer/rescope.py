@@ -54,7 +54,7 @@ def rescope(
             has_moved_links = True
     begin_rounds(crawl.db, policy)
     if has_moved_links:
-        schema.drop_indexes(crawl.db)
+        schema.drop_derived_tables(crawl.db)
 
 
 def refetch_redirects_to(crawl: Crawl, policy: Policy, maintenance_url: str) -> None:

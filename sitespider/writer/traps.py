@@ -138,25 +138,25 @@ class TrapDetector:
     ) -> bool:
         url = result.row.url
         if is_variant:  # Its title and links differ from its page's, even if its content does not.
-            is_fresh = self._novelty.in_media(url, links)
+            is_fresh = self._novelty.has_new_media(url, links)
         else:
-            is_fresh = self._novelty.at_a_glance(url, result.row.title or "", links)
+            is_fresh = self._novelty.has_new_title_or_links(url, result.row.title or "", links)
         if is_fresh or result.compressed_body is None:
             return True
         document = Document(url, zstd.decompress(result.compressed_body), result.content_type)
-        if self._novelty.in_pictures(_lazy_pictures(document)):
+        if self._novelty.has_new_images(_lazy_pictures(document)):
             return True
-        return self._novelty.in_text(url, document.passages(), links, is_variant=is_variant)
+        return self._novelty.has_new_text(url, document.passages(), links, is_variant=is_variant)
 
     def _read_source(self, row_id: int) -> None:
         """Learn the page that a variant may be a copy of. Most pages are fresh at a glance."""
-        if self._novelty.is_unread(row_id) and (stored := self._crawl.body(row_id)):
+        if self._novelty.is_first_read(row_id) and (stored := self._crawl.body(row_id)):
             headers, body = stored
             self._learn(body, header_in(headers, "Content-Type"))
 
     def _learn(self, body: bytes, content_type: str) -> None:
         document = Document("", body, content_type)
-        self._novelty.in_pictures(_lazy_pictures(document))
+        self._novelty.has_new_images(_lazy_pictures(document))
         self._novelty.learn_text(document.passages())
 
     def end_batch(self, graph: LinkGraph) -> list[Pattern]:

@@ -70,8 +70,8 @@ class DokuWiki:
         (conf / "acl.auth.php").write_text("*\t@ALL\t1\nmembers:*\t@ALL\t0\n")
 
     def _save(self, name):
-        def file(folder, ending):
-            path = self._folder / "data" / folder / f"{name.replace(':', '/')}.{ending}"
+        def file(folder, outcome):
+            path = self._folder / "data" / folder / f"{name.replace(':', '/')}.{outcome}"
             path.parent.mkdir(exist_ok=True)
             return path
 

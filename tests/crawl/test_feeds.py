@@ -25,7 +25,7 @@ def all_loaded(load, path):
 def test_every_format_is_whole_after_a_resume(shell, serve):
     site = serve(tree(20) | {"/p/19": page(title=FORMULA)})
     shell.spider("-s", "JOBDIR=state", start_url=site.url, max_pages=6)
-    outputs = [part for ending in FORMATS for part in ("-O", f"feed.{ending}")]
+    outputs = [part for outcome in FORMATS for part in ("-O", f"feed.{outcome}")]
     shell.spider("-s", "JOBDIR=state", *outputs, more=100)
 
     folder = shell.folder

@@ -6,7 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitespider.parse.barriers import CHALLENGE, LOGIN_PAGE, barrier_in, is_login_url, text_digest
+from sitespider.parse.barriers import (
+    CHALLENGE,
+    LOGIN_PAGE,
+    detect_barrier,
+    is_login_url,
+    text_digest,
+)
 from sitespider.parse.cookies import why_too_large
 from sitespider.parse.document import Document
 from sitespider.parse.login_form import find_login_form
@@ -40,7 +46,7 @@ MENU = [f"/p/{n}" for n in range(30)]
     ],
 )
 def test_barriers(markup, barrier):
-    assert barrier_in(URL, markup.encode(), "text/html") == barrier
+    assert detect_barrier(URL, markup.encode(), "text/html") == barrier
 
 
 PIECES = [
@@ -52,7 +58,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map(b"".join))
 def test_any_markup_gets_a_verdict_and_any_form_gets_the_password(body):
-    assert barrier_in(URL, body, "text/html") in (None, LOGIN_PAGE, CHALLENGE)
+    assert detect_barrier(URL, body, "text/html") in (None, LOGIN_PAGE, CHALLENGE)
     if form := find_login_form(Document(URL, body, "text/html")):
         assert b"p=secret" in form.body("ann", "secret")
 

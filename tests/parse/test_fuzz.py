@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitespider.download.reply import Reply
-from sitespider.parse.content_coding import CodingError, unpack
+from sitespider.parse.content_coding import CodingError, decode_content
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.document import Document
-from sitespider.parse.hrefs import LinkMaker, Places
+from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.html import read_page
 from sitespider.parse.sitemap import read_sitemap
 from sitespider.parse.words import words_of
@@ -149,7 +149,7 @@ def test_robots(body, path):
 )
 def test_content_codings(body, coding):
     with suppress(CodingError):
-        assert len(unpack(body, coding, 10)) <= 10
+        assert len(decode_content(body, coding, 10)) <= 10
 
 
 @many
@@ -185,7 +185,7 @@ BASES = (BASE, "https://a.example/b/z", "https://a.example/x/y/", "http://other.
 @many
 @given(hrefs, st.permutations(BASES))
 def test_the_shared_href_cache_never_changes_a_link(href, bases):
-    cache, link_of_key = Places(), {}
+    cache, link_of_key = HrefCache(), {}
     reference = href.partition("#")[0]
     variants = (
         href,
@@ -197,7 +197,7 @@ def test_the_shared_href_cache_never_changes_a_link(href, bases):
         f"{reference}#x ",
     )
     for base, each in product(bases, variants):
-        make, written = LinkMaker(base, cache=cache), (each, "a", "", "")
+        make, written = LinkResolver(base, cache=cache), (each, "a", "", "")
         [key], link = make.keys([written]), make(written)
         assert (link and (link[:2] if link.valid else "invalid")) == resolved(base, each)
         assert link_of_key.setdefault(key, link) == link

@@ -42,4 +42,4 @@ def test_a_malformed_sitemap_gives_the_same_urls_as_a_clean_one(body):
 
 @pytest.mark.parametrize("body", [f"{FIRST}<url><loc>{A}rtic", f"{A}\n{A}rtic"])
 def test_a_truncated_sitemap_yields_no_partial_url(body):
-    assert pages(body, is_whole=False) == [A]
+    assert pages(body, is_complete=False) == [A]

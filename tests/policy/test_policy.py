@@ -13,7 +13,7 @@ from sitespider.errors import UsageError
 from sitespider.items import Link
 from sitespider.options import DEFAULTS, OPTIONS, read_options
 from sitespider.policy import logout, urls
-from sitespider.policy.addresses import AddressGuard, reach_of
+from sitespider.policy.addresses import AddressGuard, address_scope
 from sitespider.policy.admission import Policy, Role
 from sitespider.policy.novelty import Novelty
 from sitespider.policy.robots import RobotsRules
@@ -101,7 +101,7 @@ def test_a_text_that_is_only_about_logging_out_is_followed():
     ],
 )
 def test_address_scope(reach, addresses):
-    assert set(map(reach_of, addresses.split())) == {reach}
+    assert set(map(address_scope, addresses.split())) == {reach}
 
 
 @given(st.ip_addresses())
@@ -177,5 +177,7 @@ def test_any_value_is_read_or_refused_by_name(name, value):
 def test_what_makes_a_page_fresh(kind, url, is_new_on_each_page):
     novelty = Novelty()
     links = [Link(urljoin(SITE, url.format(n)), "", kind) for n in range(3)]
-    is_fresh = [novelty.at_a_glance(f"{SITE}/p/{n}", "Page", [links[n]]) for n in range(3)]
+    is_fresh = [
+        novelty.has_new_title_or_links(f"{SITE}/p/{n}", "Page", [links[n]]) for n in range(3)
+    ]
     assert is_fresh[-1] is is_new_on_each_page

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitespider.reports.status.spa_detection import looks_like_shells
+from sitespider.reports.status.spa_detection import looks_like_spa
 from tests.reports.in_process import crawl_of
 from tests.support.server import page, words
 
@@ -23,13 +23,13 @@ CASES = {
 def test_shells_are_told_from_pages(case):
     pages, expected = CASES[case]
     with crawl_of(pages) as crawl:
-        assert looks_like_shells(crawl) is expected
+        assert looks_like_spa(crawl) is expected
 
 
 def test_a_shell_is_detected_without_stored_pages(shell, serve):
     shell.crawl(serve({"/": f"{BUNDLE}<div id=root></div>"}), "--bodies", "none")
     with shell.open() as crawl:
-        assert looks_like_shells(crawl) is True
+        assert looks_like_spa(crawl) is True
 
 
 @pytest.mark.both_stores

@@ -122,15 +122,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(answer.wire)
             return
         body = answer.body.encode() if isinstance(answer.body, str) else answer.body
-        is_whole = isinstance(body, bytes)
-        framing = {"Content-Length": len(body)} if is_whole else {"Connection": "close"}
-        self.close_connection = not is_whole
+        is_complete = isinstance(body, bytes)
+        framing = {"Content-Length": len(body)} if is_complete else {"Connection": "close"}
+        self.close_connection = not is_complete
         fields = {"Content-Type": answer.type} | framing | answer.headers
         lines = [f"{name}: {value}\r\n" for name, value in fields.items() if value is not None]
         head = f"HTTP/1.1 {answer.status} Status\r\n{''.join(lines)}\r\n".encode("latin-1")
         has_body = self.command != "HEAD" and answer.status not in (204, 304)
-        self.wfile.write(head + (body if is_whole and has_body else b""))
-        for chunk in () if is_whole else body:
+        self.wfile.write(head + (body if is_complete and has_body else b""))
+        for chunk in () if is_complete else body:
             self.wfile.write(chunk)
             self.server.site.streamed += len(chunk)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from sitespider.parse.document import Document
-from sitespider.parse.hrefs import LinkMaker
+from sitespider.parse.hrefs import LinkResolver
 from sitespider.reports.suspicious.declarations import (
     Block,
     Declaration,
@@ -82,7 +82,7 @@ class Styles:
         self._styles: dict[int, Style] = {}
 
     def _sheets_in_order(self, stored: StoredSheets | None) -> Iterator[Sheet]:
-        make_link = LinkMaker(self._document.url, self._document.encoding)
+        make_link = LinkResolver(self._document.url, self._document.encoding)
         for node in self._document.select("base[href], style, script, link[rel~=stylesheet i]"):
             if node.tag == "script":
                 self.has_unread_styles |= "src" in node.attributes
@@ -98,7 +98,7 @@ class Styles:
             self.has_unread_styles |= node.tag == "link"
             link = stored and make_link((attributes.get("href") or "", "stylesheet", "", ""))
             if link and link.valid and node.tag == "base":
-                make_link = LinkMaker(link.url, self._document.encoding)
+                make_link = LinkResolver(link.url, self._document.encoding)
             elif link and stored:
                 is_chosen = "alternate" not in (attributes.get("rel") or "").lower()
                 yield from stored.load(link.url, always and is_chosen)

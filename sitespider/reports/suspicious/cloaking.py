@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sitespider.items import Link
 from sitespider.parse.document import Document
-from sitespider.parse.hrefs import LinkMaker
+from sitespider.parse.hrefs import LinkResolver
 from sitespider.parse.html import links_with_elements
 from sitespider.policy.urls import origin_of, without_tracking
 from sitespider.reports.core.listing import Entry
@@ -48,7 +48,7 @@ _SETS_LOCATION = re.compile(
 )
 
 
-class Shown(NamedTuple):
+class LinkInfo(NamedTuple):
     """Where and how a response links to a URL."""
 
     line: int | None
@@ -57,10 +57,10 @@ class Shown(NamedTuple):
 
 
 # The links and redirects in one response, by target URL.
-Sight = dict[str, Shown]
+ResponseLinks = dict[str, LinkInfo]
 
 
-def sample_of(crawl: Crawl) -> list[str]:
+def sample_pages(crawl: Crawl) -> list[str]:
     """Return the URLs to test: the first pages found, and others spread over the site."""
     source = "url_rows WHERE internal = 1 AND result = 'ok' AND content_type LIKE '%html%'"
     pages = crawl.db.value(f"SELECT count(*) FROM {source}")
@@ -73,18 +73,20 @@ def sample_of(crawl: Crawl) -> list[str]:
     return [url for (url,) in rows]
 
 
-def sight_of(url: str, body: bytes, content_type: str) -> Sight:
+def links_in_response(url: str, body: bytes, content_type: str) -> ResponseLinks:
     """Return the links of an HTML response that matter for cloaking, and its script redirects."""
     document = Document(url, body, content_type, numbered=True)
-    links: Sight = {}
+    links: ResponseLinks = {}
     for link, _, node in links_with_elements(document):
         if link.valid and _is_compared(link, url):
-            links.setdefault(link.url, Shown(document.line_of(node) or None, link.kind, link.text))
-    make_link = LinkMaker(url)
+            links.setdefault(
+                link.url, LinkInfo(document.line_of(node) or None, link.kind, link.text)
+            )
+    make_link = LinkResolver(url)
     for script in document.select("script"):
         for href in _SETS_LOCATION.findall(script.text()):
             if (redirect := make_link((href, "refresh", "", ""))) and redirect.valid:
-                links[redirect.url] = Shown(document.line_of(script), "refresh")
+                links[redirect.url] = LinkInfo(document.line_of(script), "refresh")
     return links
 
 
@@ -105,18 +107,18 @@ def _is_compared(link: Link, page: str) -> bool:
 
 
 @dataclass
-class Trial:
+class PageComparison:
     """The responses for one page, by client. None stands for a failed request."""
 
-    responses: defaultdict[str, list[Sight | None]] = field(
+    responses: defaultdict[str, list[ResponseLinks | None]] = field(
         default_factory=lambda: defaultdict(list)
     )
 
-    def links_shown_to(self, client: str) -> list[Sight]:
+    def links_shown_to(self, client: str) -> list[ResponseLinks]:
         """Return the links of each successful response to a client."""
         return [links for links in self.responses[client] if links is not None]
 
-    def extra_links(self, client: str) -> list[Sight]:
+    def extra_links(self, client: str) -> list[ResponseLinks]:
         """Return, for each response to a client, the links that no plain request was shown."""
         if not (plain := self.links_shown_to(PLAIN)):
             return []
@@ -141,7 +143,7 @@ class Trial:
         clients = [PLAIN, *disguises]
         return clients[rotation:] + clients[:rotation]
 
-    def cloaked_links(self, client: str) -> Sight:
+    def cloaked_links(self, client: str) -> ResponseLinks:
         """Return the links that are judged to be shown only to this client."""
         extra_links, plain = self.extra_links(client), self.links_shown_to(PLAIN)
         origins = [set(map(origin_of, links)) for links in plain]
@@ -166,17 +168,17 @@ class Cloaking:
     """The cloaking tests of all the sampled pages, by URL."""
 
     def __init__(self) -> None:
-        self.trials: dict[str, Trial] = {}
+        self.comparisons: dict[str, PageComparison] = {}
 
-    def note(self, page: str, client: str, links: Sight | None) -> None:
+    def note(self, page: str, client: str, links: ResponseLinks | None) -> None:
         """Record a response's links, or None for a failed request."""
         cleaned = links and {without_tracking(url): link_info for url, link_info in links.items()}
-        self.trials[page].responses[client].append(cleaned)
+        self.comparisons[page].responses[client].append(cleaned)
 
     def entries(self, is_ignored: Callable[[str], bool]) -> Iterator[Entry]:
         """Yield a row with a link check's columns for each cloaked URL on each page."""
-        found: defaultdict[tuple[str, str], dict[str, Shown]] = defaultdict(dict)
-        for page, trial in self.trials.items():
+        found: defaultdict[tuple[str, str], dict[str, LinkInfo]] = defaultdict(dict)
+        for page, trial in self.comparisons.items():
             for client in DISGUISES:
                 for url, link_info in trial.cloaked_links(client).items():
                     found[page, url][client] = link_info
@@ -202,10 +204,10 @@ class Cloaking:
 
     def account(self) -> str:
         """Say how many pages were compared, since a page that refused a disguise is not cleared."""
-        tested = counted(len(self.trials), "page")
+        tested = counted(len(self.comparisons), "page")
         gaps = [
             f" {counted(missed, 'page')} gave no answer to compare for {client}."
             for client in DISGUISES
-            if (missed := sum(not trial.extra_links(client) for trial in self.trials.values()))
+            if (missed := sum(not trial.extra_links(client) for trial in self.comparisons.values()))
         ]
         return f"Asked for {tested} again as {BOT} and as {VISITOR}.{''.join(gaps)}"

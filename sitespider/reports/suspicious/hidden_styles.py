@@ -62,8 +62,8 @@ def image_signals(style: Style) -> Iterator[Signal]:
 
 
 def covers_the_page(style: Style) -> bool:
-    is_whole = all(re.match("100(%|vw|vh)", style.get(name, "")) for name in ("height", "width"))
-    return is_whole and style.get("position") == "fixed"
+    is_complete = all(re.match("100(%|vw|vh)", style.get(name, "")) for name in ("height", "width"))
+    return is_complete and style.get("position") == "fixed"
 
 
 def _position_signals(style: Style) -> Iterator[Signal]:

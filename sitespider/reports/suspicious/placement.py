@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborNode
 
 from sitespider.items import Link, LinkKind
 from sitespider.parse.document import HTML_IN_UTF_8, Document
-from sitespider.parse.hrefs import LinkMaker
+from sitespider.parse.hrefs import LinkResolver
 from sitespider.parse.html import inner_document, read_page
 from sitespider.reports.suspicious.cascade import ancestry
 from sitespider.reports.suspicious.deception import credential_signals
@@ -114,7 +114,7 @@ def _outbound_links(
 def _resolve_outbound(
     nodes: list[LexborNode], base: str, encoding: str, is_third_party: Callable[[str], bool]
 ) -> Iterator[_OutboundLink]:
-    make_link = LinkMaker(base, encoding)
+    make_link = LinkResolver(base, encoding)
     for node in nodes:
         kind = cast(LinkKind, node.tag)
         href = node.attributes[_ATTRIBUTES[kind]] or ""

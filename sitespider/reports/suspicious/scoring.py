@@ -52,7 +52,7 @@ class Finding(NamedTuple):
 
 def open_previous_crawl(crawl: Crawl) -> AbstractContextManager[Crawl | None]:
     """Open the previous crawl of the same site, as a context that gives None if there is none."""
-    previous = Catalog().earlier(crawl)
+    previous = Catalog().previous(crawl)
     return closing(previous) if previous else nullcontext()
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tinycss2.bytes import decode_stylesheet_bytes
 
-from sitespider.parse.hrefs import LinkMaker
+from sitespider.parse.hrefs import LinkResolver
 from sitespider.reports.queries.redirects import chain_from
 from sitespider.store.crawl import Crawl
 
@@ -51,6 +51,6 @@ class StoredSheets:
             return []
         text, sheets = decode_stylesheet_bytes(stored[1])[0], []
         for href, media in _IMPORT.findall(text):
-            if link := LinkMaker(last.url)((href, "stylesheet", "", "")):
+            if link := LinkResolver(last.url)((href, "stylesheet", "", "")):
                 sheets += self._with_imports(link.url, always and is_every_screen(media), seen)
         return [*sheets, Sheet(text, always, is_linked=True)]

@@ -5,8 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from sitespider.reports.builtin.broken import count_pages_with
-from sitespider.reports.core.derived_tables import HOLDERS, HOLDING, INBOUND, Derived
+from sitespider.reports.core.derived_tables import SnapshotTable
+from sitespider.reports.queries.inbound_links import (
+    INBOUND,
+    JOIN_SOURCE_PAGES,
+    PAGE_HAS_LINK,
+    count_pages_with,
+)
 from sitespider.reports.suspicious.blocklists import Blocklist, trusted_domains
 from sitespider.reports.suspicious.scoring import Scorer, open_previous_crawl
 from sitespider.reports.suspicious.signals import level_of
@@ -26,7 +31,7 @@ _MAX_PAGES_READ = 3
 @contextmanager
 def findings_table(
     crawl: Crawl, table: str, paths: Sequence[str], trust: Sequence[str]
-) -> Iterator[Derived]:
+) -> Iterator[SnapshotTable]:
     """Define the table. It is rebuilt if the lists, the crawl or the previous crawl change."""
     blocklists, trusted = [Blocklist(path) for path in paths], trusted_domains(trust)
     with open_previous_crawl(crawl) as previous:
@@ -39,7 +44,7 @@ def findings_table(
             scorer = Scorer(crawl, partial(_pages_of, crawl), previous, blocklists, trusted)
             return _rows(crawl, scorer)
 
-        yield Derived(table, _COLUMNS, rows, (INBOUND,), inputs)
+        yield SnapshotTable(table, _COLUMNS, rows, (INBOUND,), inputs)
 
 
 def _rows(crawl: Crawl, scorer: Scorer) -> Iterator[Row]:
@@ -58,8 +63,8 @@ def _pages_of(crawl: Crawl, target: Target) -> list[int]:
     pages = [target.page] if target.page else []
     if crawl.db.value("SELECT pages FROM index_inbound WHERE target = ?", target.id) != len(pages):
         rows = crawl.db.rows(
-            f"SELECT DISTINCT s.id FROM link_rows l {HOLDERS} WHERE l.target = ? AND {HOLDING}"
-            f" LIMIT {_MAX_PAGES_READ}",
+            f"SELECT DISTINCT s.id FROM link_rows l {JOIN_SOURCE_PAGES}"
+            f" WHERE l.target = ? AND {PAGE_HAS_LINK} LIMIT {_MAX_PAGES_READ}",
             target.id,
         )
         pages += [row_id for (row_id,) in rows if row_id != target.page]

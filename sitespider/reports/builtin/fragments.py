@@ -1,0 +1,85 @@
+"""The report `fragments`: links to a `#fragment` that the target page does not have."""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from urllib.parse import unquote
+
+from sitespider.reports.core.derived_tables import SnapshotTable
+from sitespider.reports.core.listing import Entry, ValueList
+from sitespider.reports.core.report import HtmlSection, Report, View
+from sitespider.reports.queries.inbound_links import INBOUND, count_pages_with, pages_with
+from sitespider.reports.queries.redirects import chain_from
+from sitespider.store.crawl import Crawl
+from sitespider.store.database import Row
+from sitespider.store.graph import CLICKED_KINDS
+
+_SAME_FRAGMENT = "l.target = ? AND l.fragment = ?"
+
+
+def fragment_resolves(fragment: str, anchors: Collection[str], internal: bool) -> bool:
+    """Return whether a browser can follow this `#fragment` on a page with these anchors."""
+    fragment = fragment.partition(":~:")[0]  # What follows is text to highlight.
+    decoded = unquote(fragment)
+    if not fragment or fragment in anchors or decoded in anchors or decoded.lower() == "top":
+        return True
+    if fragment.startswith(("/", "!")):  # A route in a single-page application.
+        return True
+    # Code hosts such as GitHub prefix each id, and their scripts follow the unprefixed link.
+    return not internal and f"user-content-{decoded}" in anchors
+
+
+def _missing_fragments(crawl: Crawl) -> Iterator[Row]:
+    """Yield each linked fragment that the page at the end of the link's redirects lacks."""
+    rows = crawl.db.rows(
+        "SELECT DISTINCT target, fragment FROM link_rows"
+        f" WHERE fragment != '' AND kind IN ({CLICKED_KINDS}) ORDER BY target, fragment"
+    )
+    for target, links in groupby(rows, lambda row: row[0]):
+        chain = chain_from(crawl, target)
+        page = crawl.db.row(
+            "SELECT p.anchors, r.internal FROM pages p JOIN url_rows r ON r.id = p.row_id"
+            " WHERE p.row_id = ? AND p.anchors IS NOT NULL",
+            chain[-1].id,
+        )
+        # A redirect that names a fragment of its own replaces the link's.
+        if page is None or any(hop.names_fragment for hop in chain):
+            continue
+        anchors, internal = set(page[0].split("\n")), page[1]
+        for _, fragment in links:
+            if fragment_resolves(fragment, anchors, internal):
+                continue
+            if pages := count_pages_with(crawl, _SAME_FRAGMENT, target, fragment):
+                yield target, chain[0].url, fragment, internal, pages
+
+
+def _add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
+    found = pages_with(
+        crawl, _SAME_FRAGMENT, entry["_id"], entry["fragment"], limit=view.max_cell_values
+    )
+    entry["sources"] = ValueList(found, entry["pages"])
+
+
+MISSING_FRAGMENTS = SnapshotTable(
+    "index_fragments",
+    "row_id int, url text, fragment text, internal int, pages int",
+    _missing_fragments,
+    needs=(INBOUND,),
+)
+FRAGMENTS = Report(
+    name="fragments",
+    title="Missing fragments",
+    about="Links to a #fragment that the page does not have",
+    severity="warning",
+    advice="These links name a part of a page that is not there, so the visitor lands at its top.",
+    tile_caption="A #fragment is not there",
+    html_section=HtmlSection(order=40, columns=("url", "fragment", "sources")),
+    columns={"_id": "r.row_id", "url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
+    | {"pages": "r.pages", "sources": None},
+    source="index_fragments r WHERE true",
+    order=("-r.internal", "-r.pages", "r.place"),
+    filter_columns=("url", "fragment"),
+    main_columns=("url", "fragment", "pages", "sources"),
+    needs=(MISSING_FRAGMENTS,),
+    fill_entry=_add_sources,
+    if_empty="Every #fragment that could be judged was found.",
+)
