@@ -31,7 +31,7 @@ _FILTERS = (
     filters.occurrences,
     filters.short_url,
     filters.site_name,
-    text.clock,
+    text.format_duration,
     text.counted,
     text.timestamp,
 )

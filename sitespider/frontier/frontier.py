@@ -19,7 +19,6 @@ from sitespider.ipc.messages import CommitBatch, CommitResult, HostLease
 from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.items import UrlRow
 from sitespider.policy.addresses import AddressGuard
-from sitespider.policy.concurrency import prefetch_limit
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Crawl
@@ -185,8 +184,9 @@ class Frontier:
         host.record_result(result)
         self._committer.add(result)
         # Large batches are cheaper, so commit early only if a connection may soon stand idle.
-        is_low = host.queue.prefetched <= prefetch_limit(host.throttle.slots, host.is_site) // 3
-        if is_low and (host.queue.has_more or task.claim.internal or not self._in_flight):
+        if host.queue.is_low and (
+            host.queue.has_more or task.claim.internal or not self._in_flight
+        ):
             self._committer.commit_soon()
 
     def add_row(self, row: UrlRow) -> None:

@@ -12,6 +12,7 @@ from sitespider.frontier.throttle import Throttle
 from sitespider.ipc.messages import HostLease, HostReport
 from sitespider.ipc.results import FetchResult
 from sitespider.policy.admission import Policy
+from sitespider.policy.concurrency import prefetch_limit
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError
 from sitespider.store.queue import Claim, StoredHost
@@ -68,6 +69,7 @@ class Host:
         tasks = [Task(claim, self) for claim in lease.claims]
         self.queue.add(tasks)
         self.queue.has_more = lease.has_more
+        self.queue.low_water_mark = prefetch_limit(lease.slots, self.is_site) // 3
         if logger.isEnabledFor(logging.DEBUG):
             for task in tasks:
                 logger.debug("Claimed %s at depth %s", task, task.claim.depth)

@@ -30,7 +30,8 @@ def outage_error(hosts: Iterable[Host], now: float, outage_wait: float) -> Crawl
             down_for = format_duration(now - down_since)
             cause = f"{host.origin} has been down for {down_for} ({host.health.last_failure})"
         elif host.is_site and wait > limits.SITE_WAIT:
-            cause = f"{host.origin} asks us to wait {format_duration(wait)}, by Retry-After or robots.txt"
+            asked = format_duration(wait)
+            cause = f"{host.origin} asks us to wait {asked}, by Retry-After or robots.txt"
         else:
             return None
     return CrawlError(f"{cause}: resume the crawl later.") if cause else None

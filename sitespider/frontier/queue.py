@@ -18,6 +18,8 @@ class HostQueue:
     def __init__(self) -> None:
         # Whether the database may hold more tasks for the host.
         self.has_more = False
+        # With no more than this many tasks prefetched, it is time to claim more.
+        self.low_water_mark = 0
         self._prefetched: deque[Task] = deque()
         # A heap, by the time at which each backoff ends.
         self._retries: list[tuple[float, int, Task]] = []
@@ -32,6 +34,10 @@ class HostQueue:
     def prefetched(self) -> int:
         """How many tasks could be sent at once."""
         return len(self._prefetched)
+
+    @property
+    def is_low(self) -> bool:
+        return len(self._prefetched) <= self.low_water_mark
 
     @property
     def next_retry(self) -> Task | None:

@@ -11,6 +11,8 @@ from sitespider.options import values
 
 @dataclass(frozen=True)
 class Option:
+    """How one option is read from text, shown in help, and kept."""
+
     read: values.Reader
     metavar: str
     help: str
@@ -21,7 +23,7 @@ class Option:
     repeatable: bool = False
 
     def show(self, value: Any) -> str:
-        """A value as a person would type it."""
+        """Format a value as a person would type it."""
         if self.read is values.size and value % MiB == 0:
             return f"{value // MiB}MiB"
         if self.metavar == "TIME" and value is not None:
@@ -43,6 +45,8 @@ def _switch(default: bool, help: str, **more: Any) -> Any:
 
 @dataclass(frozen=True)
 class Options:
+    """The value of every option. Each field's metadata holds its `Option`."""
+
     start_url: str | None = _option(None, values.text, "URL", "Where to start.", life="run")
     urls: str | None = _option(
         None,

@@ -149,7 +149,7 @@ class TrapDetector:
         return self._novelty.has_new_text(url, document.passages(), links, is_variant=is_variant)
 
     def _read_source(self, row_id: int) -> None:
-        """Learn the page that a variant may be a copy of. Most pages are fresh at a glance."""
+        """Learn the text of the page that a variant may copy. Most pages are judged without it."""
         if self._novelty.is_first_read(row_id) and (stored := self._crawl.body(row_id)):
             headers, body = stored
             self._learn(body, header_in(headers, "Content-Type"))
