@@ -40,7 +40,8 @@ class DatabaseScheduler(BaseScheduler):
     def has_pending_requests(self) -> bool:
         if self._frontier is None:
             return False
-        # Not before now, so that a request from `start()` can be attached to the start URL's row.
+        # Scrapy first asks this after `start()` has begun. Claiming any sooner would take the
+        # start URL's row before a request from there could be attached to it.
         self._frontier.open()
         return not (self._frontier.is_done or self._lost_tasks())
 
@@ -84,9 +85,7 @@ class DatabaseScheduler(BaseScheduler):
         """Give a row to each task whose request a user's middleware dropped or replaced."""
         assert self._frontier
         for task in self._lost_tasks():
-            self._frontier.begin_scrape(
-                task, responses.result_of_error(task.claim, IgnoreRequest())
-            )
+            self._frontier.begin_scrape(task, responses.from_error(task.claim, IgnoreRequest()))
             self._frontier.finish(task)
         if not self._frontier.is_done:
             raise DontCloseSpider

@@ -1,5 +1,6 @@
 """Flags that several commands share. Those of a crawl are made from its options."""
 
+import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,7 +16,7 @@ from sitespider.store.crawl import Crawl
 
 Command = Callable[..., Any]
 
-# The key in `ctx.meta` for the Scrapy settings that `-v` stands for.
+# The key in `ctx.meta` that says whether `-v` was given.
 _VERBOSE = "sitespider.verbose"
 
 
@@ -83,8 +84,7 @@ def _flag_for(name: str, option: Option) -> Callable[[Command], Command]:
 
 
 def _note_verbose(ctx: click.Context, _: click.Parameter, is_verbose: bool) -> None:
-    if is_verbose:
-        ctx.meta[_VERBOSE] = {"LOG_LEVEL": "DEBUG", "LOG_LEVELS": '{"scrapy": "WARNING"}'}
+    ctx.meta[_VERBOSE] = is_verbose
 
 
 def _read_settings(
@@ -92,4 +92,20 @@ def _read_settings(
 ) -> dict[str, str]:
     if wrong := [pair for pair in pairs if "=" not in pair]:
         raise UsageError(f"-s needs NAME=VALUE, not '{wrong[0]}'.")
-    return {**ctx.meta.get(_VERBOSE, {}), **dict(pair.split("=", 1) for pair in pairs)}
+    settings = dict(pair.split("=", 1) for pair in pairs)
+    return _with_debug_log(settings) if ctx.meta.get(_VERBOSE) else settings
+
+
+def _with_debug_log(settings: dict[str, str]) -> dict[str, str]:
+    """Add the settings for our debug log, without that of the libraries."""
+    try:
+        chosen = json.loads(settings.get("LOG_LEVELS", "{}"))
+        levels = {"scrapy": "WARNING", "asyncio": "WARNING", **chosen}
+    except (ValueError, TypeError):
+        raise UsageError('LOG_LEVELS needs JSON, such as {"sitespider.writer": "INFO"}.') from None
+    defaults = {
+        "LOG_LEVEL": "DEBUG",
+        "LOG_FORMAT": "%(asctime)s.%(msecs)03d [%(name)s] %(levelname)s: %(message)s",
+        "LOG_DATEFORMAT": "%H:%M:%S",
+    }
+    return defaults | settings | {"LOG_LEVELS": json.dumps(levels)}

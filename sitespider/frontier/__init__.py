@@ -9,6 +9,8 @@
 | `throttle` | Its connections and delay. |
 | `health` | Whether it is down, and the probes that tell. |
 | `robots` | Its cached robots.txt. |
+| `timers` | Wakes a host when its delay or backoff ends. |
+| `outages` | Says what the crawl is waiting for, and when to give up. |
 | `committer` | Batches results, and applies back-pressure. |
 | `writer_client` | Talks to the writer process. |
 """

@@ -11,7 +11,8 @@ from sitespider.errors import CrawlError
 from sitespider.frontier.writer_client import WriterClient
 from sitespider.ipc.messages import CommitBatch, CommitResult
 from sitespider.ipc.results import FetchResult
-from sitespider.store.workers import LEASE
+from sitespider.store.workers import HEARTBEAT_TIMEOUT
+from sitespider.text import counted
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +57,7 @@ class Committer:
         self._on_error = on_error
         self._added = self._committed = self._uncommitted_bytes = 0
         self._history: deque[tuple[float, int]] = deque()
-        self._lease_until = math.inf
+        self._heartbeat_fresh_until = math.inf
         self._is_due = asyncio.Event()
         self._loop_task: asyncio.Task[None] | None = None
 
@@ -77,9 +78,9 @@ class Committer:
         """Whether so much waits for the writer that no more should be fetched."""
         return self._uncommitted_bytes >= _MOST_BYTES
 
-    def has_lease(self, now: float) -> bool:
+    def is_heartbeat_fresh(self, now: float) -> bool:
         """Whether the last heartbeat is recent. If not, others may have taken our connections."""
-        return now < self._lease_until
+        return now < self._heartbeat_fresh_until
 
     def add(self, result: FetchResult) -> None:
         # Taking work from a writer that is behind keeps two cores busy, whatever pages weigh.
@@ -127,12 +128,14 @@ class Committer:
         self._uncommitted_bytes -= size
         self._committed += len(batch.pickled_results)
         # The margin lets requests in flight end before another worker takes their connections.
-        self._lease_until = began + 0.8 * LEASE
+        self._heartbeat_fresh_until = began + 0.8 * HEARTBEAT_TIMEOUT
         claims = sum(len(lease.claims) for lease in answer.leases.values())
         if batch.pickled_results or claims:
             logger.debug(
-                "Committed %d results (%d bytes) and claimed %d tasks in %.0f ms",
-                *(len(batch.pickled_results), size, claims, 1000 * (self._clock() - began)),
+                "Committed %s and claimed %s in %.0f ms",
+                counted(len(batch.pickled_results), "result"),
+                counted(claims, "task"),
+                1000 * (self._clock() - began),
             )
         self._after_commit(answer)
 

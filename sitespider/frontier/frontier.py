@@ -108,13 +108,13 @@ class Frontier:
     def rate(self) -> float:
         return self._committer.rate
 
-    def has_lease(self, now: float) -> bool:
-        return self._committer.has_lease(now)
+    def is_heartbeat_fresh(self, now: float) -> bool:
+        return self._committer.is_heartbeat_fresh(now)
 
     def describe_wait(self) -> str:
         """Say what the crawl is waiting for, if anything, as the end of a progress line."""
         now = self.clock()
-        if not self.has_lease(now):
+        if not self.is_heartbeat_fresh(now):
             return "; waiting for the database"
         return outages.describe_wait(self._hosts.values(), now)
 
@@ -133,7 +133,7 @@ class Frontier:
     def take(self) -> Task | None:
         """Give the next task, from each ready host in turn. It holds one of its connections."""
         now, committer = self.clock(), self._committer
-        while self._ready and committer.has_lease(now) and not committer.is_full:
+        while self._ready and committer.is_heartbeat_fresh(now) and not committer.is_full:
             host, _ = self._ready.popitem(last=False)
             if self.is_paused(host):
                 continue

@@ -13,6 +13,7 @@ from sitespider.ipc.messages import HostLease, HostReport
 from sitespider.ipc.results import FetchResult
 from sitespider.policy.admission import Policy
 from sitespider.policy.concurrency import prefetch_limit
+from sitespider.policy.tokens import redact
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError
 from sitespider.store.queue import Claim, StoredHost
@@ -64,7 +65,8 @@ class Host:
         throttle.slots = lease.slots
         self.stored = lease.stored
         self.health.first_page = lease.stored.probe_url
-        if self.is_site and not self.held:  # More of the site deserves another try.
+        # The refused tasks have all ended, so the host is tried again for the new ones.
+        if self.is_site and not self.held:
             self.refusal = None
         tasks = [Task(claim, self) for claim in lease.claims]
         self.queue.add(tasks)
@@ -72,7 +74,8 @@ class Host:
         self.queue.low_water_mark = prefetch_limit(lease.slots, self.is_site) // 3
         if logger.isEnabledFor(logging.DEBUG):
             for task in tasks:
-                logger.debug("Claimed %s at depth %s", task, task.claim.depth)
+                source = f", found on {redact(task.claim.found_on)}" if task.claim.found_on else ""
+                logger.debug("Claimed %s at depth %s%s", task, task.claim.depth, source)
 
     def report(self, now: float) -> HostReport:
         """Give the state that the writer needs. News is reported once."""

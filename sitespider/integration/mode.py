@@ -25,7 +25,7 @@ class Mode(Enum):
     # A user's code sees requests or rows, so Scrapy's whole route is taken, and the spider parses.
     OBSERVED = auto()
     # A user's callbacks or rules also read each page, so `since` fetches unchanged pages too.
-    SCRAPING = auto()
+    CALLBACKS = auto()
 
 
 def has_user_components(crawler: Crawler) -> bool:

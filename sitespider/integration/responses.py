@@ -56,7 +56,7 @@ def target_of(response: Response) -> str | None:
     return None
 
 
-def result_of(claim: Claim, response: Response) -> FetchResult:
+def from_response(claim: Claim, response: Response) -> FetchResult:
     """Build the result from the status and the headers. `read_body` adds the rest."""
     row = _row_of(claim)
     result = FetchResult(claim, row, content_type=header(response, b"Content-Type"))
@@ -89,7 +89,7 @@ def result_of(claim: Claim, response: Response) -> FetchResult:
     return result
 
 
-def result_of_error(claim: Claim, error: BaseException) -> FetchResult:
+def from_error(claim: Claim, error: BaseException) -> FetchResult:
     row = _row_of(claim)
     if isinstance(error, verdicts.FetchError):
         row.reason, note = error.reason, str(error)

@@ -1,1 +1,1 @@
-"""The messages between the frontier and the writer process."""
+"""The messages between the frontier and the writer, and the work on a result that either may do."""

@@ -26,14 +26,6 @@ from sitespider.writer import aux_requests
 from sitespider.writer.rescope import rescope
 from sitespider.writer.stored_actions import guard_stored_links
 
-# The options that decide which rows are fetched.
-_ADMISSION_OPTIONS = {
-    "scope", "allowed_domains", "include", "exclude", "check", "max_depth", "robots", "traps",
-    "bodies", "follow", "fetch_pattern", "ignore_param",
-}  # fmt: skip
-# Those that decide the form in which links are stored.
-_LINK_OPTIONS = ("scope", "allowed_domains", "ignore_param")
-
 
 @dataclass
 class Job:
@@ -198,7 +190,8 @@ def _resolve_since(crawl: Crawl, options: Options, catalog: Catalog) -> tuple[Op
     with closing(previous):
         location, then = previous.db.location, previous.info().options
     # Scripts can change a page whose HTML has not changed, and scope the form of its links.
-    is_alike = all(then.kept[name] == options.kept[name] for name in _LINK_OPTIONS)
+    shaping = (name for name, option in OPTIONS.items() if option.shapes_links)
+    is_alike = all(then.kept[name] == options.kept[name] for name in shaping)
     can_serve = location != crawl.db.location and is_alike and not (options.render or then.render)
     return options.updated({"since": without_password(location)}), location if can_serve else None
 
@@ -222,7 +215,7 @@ def _apply_changed_options(crawl: Crawl, before: CrawlInfo, *, retry: bool) -> N
         queue.clear_waits()
     if needs_guard := info.needs_guard or info.has_session != before.has_session:
         guard_stored_links(crawl, policy)
-    if retry or changed & _ADMISSION_OPTIONS or needs_guard:
+    if retry or needs_guard or any(OPTIONS[name].rescopes for name in changed):
         rescope(crawl, policy, retry=retry, fill_in_bodies="bodies" in changed)
     if retry or ("sitemaps" in changed and new["sitemaps"]):
         for origin in queue.hosts_with_pages():

@@ -1,6 +1,7 @@
 """Requests that a middleware makes for itself, outside the host's queue but within its delay."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from time import monotonic
 
@@ -13,7 +14,10 @@ from sitespider.integration import meta
 from sitespider.integration.responses import target_of
 from sitespider.integration.run import frontier_of
 from sitespider.integration.settings import download_slot_meta
+from sitespider.policy.tokens import redact
 from sitespider.policy.urls import origin_of
+
+logger = logging.getLogger(__name__)
 
 _MOST_REDIRECTS = 10
 _FLAGS = ("verbatim_url", "dont_redirect", "dont_retry", "dont_cache", meta.NAVIGATION)
@@ -45,4 +49,7 @@ class Navigator:
         throttle.start_delay(send_at)
         await asyncio.sleep(send_at - monotonic())
         request = request.replace(callback=NO_CALLBACK, meta=self._meta)
-        return await self._crawler.engine.download_async(request)
+        logger.debug("Requesting %s by %s", redact(request.url), request.method)
+        response = await self._crawler.engine.download_async(request)
+        logger.debug("Finished %s: HTTP %d", redact(request.url), response.status)
+        return response

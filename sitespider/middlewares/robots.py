@@ -1,6 +1,7 @@
 """Fetching each host's robots.txt before anything else, and obeying it."""
 
 import asyncio
+import logging
 from time import monotonic
 from typing import Self
 
@@ -19,6 +20,8 @@ from sitespider.items import Reason
 from sitespider.policy.robots import RobotsRules, robots_text
 from sitespider.policy.urls import absolute, origin_of
 from sitespider.policy.verdicts import FetchError, NotSentError, RobotsError, retry_after
+
+logger = logging.getLogger(__name__)
 
 # RFC 9309 asks for at least five, and lets a file beyond them count as missing.
 _REDIRECTS = 10
@@ -105,12 +108,14 @@ class RobotsTxtMiddleware:
         flags = ("verbatim_url", "dont_obey_robotstxt", "dont_redirect", "dont_retry")
         limit = {meta.BODY_LIMIT: lambda status, _: limits.ROBOTS_SIZE if status < 300 else 0}
         request = Request(url, NO_CALLBACK, meta=dict.fromkeys(flags, True) | limit)
+        logger.debug("Requesting %s", url)
         try:
             response = await self._crawler.engine.download_async(request)
         except FetchError as error:
             # A dead host has broken links. One that sent us on to a dead host is alive.
             reason = error.reason if is_first else "robots"
             raise RobotsError(reason, f"{error}, on fetching robots.txt") from None
+        logger.debug("Finished %s: HTTP %d", url, response.status)
         if meta.CUT_SHORT in response.flags or meta.TOO_SLOW in response.flags:
             raise RobotsError("robots", "robots.txt is cut short, which forbids crawling")
         return response

@@ -1,4 +1,4 @@
-"""A crawl's options. Spider arguments, flags and the docs all come from this one declaration."""
+"""A crawl's options. Spider arguments, flags and the dashboard's form come from this declaration."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -14,6 +14,7 @@ class Option:
     """How one option is read from text, shown in help, and kept."""
 
     read: values.Reader
+    # With FILE or FOLDER, the dashboard does not offer it, since it names the server's files.
     metavar: str
     help: str
     # A crawl keeps most options. Some hold for one run only, and secrets are never stored.
@@ -21,6 +22,10 @@ class Option:
     # The Scrapy setting that means the same, if there is one.
     setting: str | None = None
     repeatable: bool = False
+    # Whether it decides which rows are fetched, so that a change is applied to stored rows.
+    rescopes: bool = False
+    # Whether it decides the form in which links are stored, so that `since` needs the same value.
+    shapes_links: bool = False
 
     def show(self, value: Any) -> str:
         """Format a value as a person would type it."""
@@ -35,8 +40,8 @@ def _option(default: Any, read: values.Reader, metavar: str, help: str, **more: 
     return field(default=default, metadata={"option": Option(read, metavar, help, **more)})
 
 
-def _choice(default: str, choices: str, help: str) -> Any:
-    return _option(default, values.one_of(*choices.split("|")), choices, help)
+def _choice(default: str, choices: str, help: str, **more: Any) -> Any:
+    return _option(default, values.one_of(*choices.split("|")), choices, help, **more)
 
 
 def _switch(default: bool, help: str, **more: Any) -> Any:
@@ -63,19 +68,28 @@ class Options:
     )
     db: str | None = _option(None, values.text, "FILE", "The crawl's database.", life="run")
 
-    scope: str = _choice("host", "path|host|domain|any", "What counts as the site.")
+    scope: str = _choice(
+        "host", "path|host|domain|any", "What counts as the site.", rescopes=True, shapes_links=True
+    )
     allowed_domains: tuple[str, ...] = _option(
         (),
         values.hosts,
         "HOSTS",
         "More hosts that count as the site, with their subdomains.",
         repeatable=True,
+        rescopes=True,
+        shapes_links=True,
     )
     include: tuple[str, ...] = _option(
-        (), values.patterns, "REGEX", "Crawl only pages whose URL matches.", repeatable=True
+        (),
+        values.patterns,
+        "REGEX",
+        "Crawl only pages whose URL matches.",
+        repeatable=True,
+        rescopes=True,
     )
     exclude: tuple[str, ...] = _option(
-        (), values.patterns, "REGEX", "Request no URL that matches.", repeatable=True
+        (), values.patterns, "REGEX", "Request no URL that matches.", repeatable=True, rescopes=True
     )
     follow: tuple[str, ...] = _option(
         (),
@@ -83,16 +97,31 @@ class Options:
         "REGEX",
         "Follow links whose URL matches, even if they look like actions.",
         repeatable=True,
+        rescopes=True,
     )
     ignore_param: tuple[str, ...] = _option(
-        (), values.names, "NAME", "Drop this query parameter from the site's URLs.", repeatable=True
+        (),
+        values.names,
+        "NAME",
+        "Drop this query parameter from the site's URLs.",
+        repeatable=True,
+        rescopes=True,
+        shapes_links=True,
     )
     check: str = _choice(
-        "none", "none|external|assets|all", "Also request outside links, assets, or both."
+        "none",
+        "none|external|assets|all",
+        "Also request outside links, assets, or both.",
+        rescopes=True,
     )
 
     max_depth: int | None = _option(
-        None, values.whole_number(0), "N", "Go at most N clicks deep.", setting="DEPTH_LIMIT"
+        None,
+        values.whole_number(0),
+        "N",
+        "Go at most N clicks deep.",
+        setting="DEPTH_LIMIT",
+        rescopes=True,
     )
     max_pages: int | None = _option(
         None, values.whole_number(1), "N", "Stop after N of the site's URLs, over all runs."
@@ -126,17 +155,18 @@ class Options:
         setting="DOWNLOAD_MAXSIZE",
     )
 
-    robots: bool = _switch(True, "Obey robots.txt.", setting="ROBOTSTXT_OBEY")
+    robots: bool = _switch(True, "Obey robots.txt.", setting="ROBOTSTXT_OBEY", rescopes=True)
     sitemaps: bool = _switch(True, "Read the site's sitemaps.")
-    traps: bool = _switch(True, "Cut URL patterns that yield no new pages.")
+    traps: bool = _switch(True, "Cut URL patterns that yield no new pages.", rescopes=True)
     fetch_pattern: tuple[str, ...] = _option(
         (),
         values.lines,
         "PATTERN",
         "Do not cut this pattern, as 'report skipped' names it.",
         repeatable=True,
+        rescopes=True,
     )
-    bodies: str = _choice("pages", "none|pages|all", "Which bodies are stored.")
+    bodies: str = _choice("pages", "none|pages|all", "Which bodies are stored.", rescopes=True)
 
     user_agent: str | None = _option(
         None, values.header_value, "TEXT", "The User-Agent header to send."

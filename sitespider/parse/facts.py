@@ -24,7 +24,7 @@ _NOFOLLOW = re.compile(r"(?<![\w:-])(?<!: )(nofollow|none)\b", re.IGNORECASE)
 
 @dataclass(slots=True)
 class PageFacts:
-    """Each field is a `str`, an `int` or a `bool`. Its default is stored for what is no page."""
+    """Each field is a `str`, an `int` or a `bool`. A row with no HTML stores the defaults."""
 
     description: str | None = None
     canonical: str | None = None
@@ -32,8 +32,10 @@ class PageFacts:
     nofollow: bool = False
 
 
-# Stored with each page. `since` parses an unchanged page again if it was stored with other facts.
-FACTS_VERSION = crc32(" ".join(field.name for field in fields(PageFacts)).encode())
+# Raise this on changing how a fact is read.
+_REVISION = 1
+# Stored with each page. `since` parses an unchanged page again if it has another version.
+FACTS_VERSION = crc32(repr([_REVISION, *(fact.name for fact in fields(PageFacts))]).encode())
 
 
 def read_facts(

@@ -110,5 +110,5 @@ class HostSlots:
             raise NotSentError("timeout", "its host does not answer")
         if self._frontier.failure:
             raise DownloadCancelledError
-        is_free = self._frontier.has_lease(now) and host.has_free_connection(now)
+        is_free = self._frontier.is_heartbeat_fresh(now) and host.has_free_connection(now)
         return wait if is_free else max(wait, _POLL_INTERVAL)

@@ -97,7 +97,7 @@ class SiteSpider(CrawlSpider):
             headers[b"Referer"] = claim.found_on.encode()
         if claim.request:
             return self._request_for_user(task, headers, request_meta)
-        if claim.previous and self._mode is not Mode.SCRAPING:
+        if claim.previous and self._mode is not Mode.CALLBACKS:
             name, _, value = claim.previous.validator.encode("latin-1").partition(b": ")
             headers[name] = value
         return Request(
@@ -123,14 +123,14 @@ class SiteSpider(CrawlSpider):
     async def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
         self.crawler.stats.inc_value("response_received_count")
         task: Task = response.meta[meta.TASK]
-        result = responses.result_of(task.claim, response)
+        result = responses.from_response(task.claim, response)
         self._begin_scrape(task, result)
         responses.read_body(result, response)
         if self._mode is not Mode.PLAIN:
             result.parse()
         page = result.page if task.claim.internal else None
         is_scraped = (
-            self._mode is Mode.SCRAPING
+            self._mode is Mode.CALLBACKS
             and page is not None
             and result.row.content_type in HTML_TYPES
         )
@@ -151,7 +151,7 @@ class SiteSpider(CrawlSpider):
         assert failure.value
         if not isinstance(failure.value, FetchError | IgnoreRequest):
             self.crawl_run.failed_requests += 1
-        result = responses.result_of_error(task.claim, failure.value)
+        result = responses.from_error(task.claim, failure.value)
         self._begin_scrape(task, result)
         task.calls_user = task.user_request is not None
         if task.claim.kind == "row":
@@ -169,7 +169,7 @@ class SiteSpider(CrawlSpider):
             for hook in ("parse_page", "parse_start_url")
         )
         if has_hooks or self._rule_set.makes_requests or not self._rule_set.follows_all:
-            return Mode.SCRAPING
+            return Mode.CALLBACKS
         if type(self) is not SiteSpider or has_user_components(self.crawler):
             return Mode.OBSERVED
         return Mode.PLAIN

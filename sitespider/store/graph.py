@@ -23,9 +23,10 @@ class Node:
     result: Result
     reason: Reason | None
     role: int  # See `policy.admission.Role`.
-    # The best path to it: all of its steps, those that are not clicks, and the last but one.
+    # Steps on the best path from the start, and how many of them are not clicks.
     depth: int | None = None
     non_clicks: int = 0
+    # The id of the row before it on that path.
     found_on: int | None = None
     # Redirects since a URL that is linked.
     hops: int = 0

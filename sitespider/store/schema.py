@@ -41,7 +41,7 @@ def migrate(db: Database) -> None:
         db.run(f"CREATE TABLE {VERSION_TABLE} (version INTEGER NOT NULL)")
         db.run(f"INSERT INTO {VERSION_TABLE} VALUES (0)")
     for number, script in enumerate(migrations()[version:], start=version + 1):
-        for statement in re.sub(r"--.*", "", script).split(";")[:-1]:
+        for statement in filter(str.strip, re.sub(r"--.*", "", script).split(";")):
             db.run(statement)
         db.run(f"UPDATE {VERSION_TABLE} SET version = ?", number)
 

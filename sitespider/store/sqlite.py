@@ -171,6 +171,8 @@ class SqliteDatabase(Database):
             return UsageError(f"'{self.name}' is not a crawl's database: pass another db.")
         if code == sqlite3.SQLITE_CORRUPT:
             advice = "restore it from a copy, or start a new crawl"
+        elif code == sqlite3.SQLITE_ERROR:  # The SQL does not fit the tables.
+            advice = "if no other program has changed its tables, please report this"
         elif code == sqlite3.SQLITE_BUSY:
             advice = "close the program that is writing to it, then resume"
         elif code == sqlite3.SQLITE_FULL or self._disk_is_full():

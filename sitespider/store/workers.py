@@ -12,7 +12,7 @@ from pathlib import Path
 from sitespider.store.database import Batch, Database
 
 # A worker that has been silent for this many seconds has lost its tasks and its connections.
-LEASE = 10
+HEARTBEAT_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Worker:
     fetching: list[str]
 
     def is_alive(self, now: float) -> bool:
-        return now - self.seen_at <= LEASE and not self.has_ended()
+        return now - self.seen_at <= HEARTBEAT_TIMEOUT and not self.has_ended()
 
     def has_ended(self) -> bool:
         """Whether its process is known to be gone."""
@@ -82,7 +82,7 @@ class WorkerStore:
         seen_at: float | None = self._db.value("SELECT seen_at FROM workers WHERE id = ?", worker)
         return seen_at
 
-    def release(self, worker: int) -> None:
+    def remove(self, worker: int) -> None:
         """Release a worker's claims and leases, and delete its row."""
         self._db.run("UPDATE tasks SET worker = NULL WHERE worker = ?", worker)
         self._db.run("DELETE FROM leases WHERE worker = ?", worker)

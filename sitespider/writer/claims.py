@@ -53,7 +53,7 @@ class Claimer:
                 origins[origin] = None
         leases = self._lease_connections(list(origins), reports, policy, workers, now)
 
-        # A host's few uncounted tasks, its sitemaps among them, must not wait behind its pages.
+        # Tasks outside max_pages sort first, so that a host's sitemaps do not wait for its pages.
         for group in sorted(groups):
             lease = leases.get(group.origin)
             if lease is None or not lease.slots:
@@ -131,7 +131,7 @@ class Claimer:
 
 
 def _can_be_shared(policy: Policy, origin: str) -> bool:
-    """Whether several workers may use the host. One alone keeps a delay, or fetches robots.txt."""
+    """Whether several workers may use the host: not with a delay, or before robots.txt is read."""
     if policy.options.delay or not policy.site.owns(origin):
         return False
     rules = policy.robots.get(origin)

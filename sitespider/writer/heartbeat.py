@@ -4,7 +4,7 @@ import logging
 
 from sitespider.ipc.messages import CommitBatch
 from sitespider.store.crawl import Crawl
-from sitespider.store.workers import LEASE, WorkerStore
+from sitespider.store.workers import HEARTBEAT_TIMEOUT, WorkerStore
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Heartbeat:
         alive = self._release_dead_workers(now)
 
         gap = now - self._crawl.db.value("SELECT updated_at FROM crawl")
-        was_running = alive and (self.worker_id is not None or gap < LEASE)
+        was_running = alive and (self.worker_id is not None or gap < HEARTBEAT_TIMEOUT)
         self._crawl.db.run(
             "UPDATE crawl SET updated_at = ?, elapsed = elapsed + ?",
             *(now, max(gap, 0.0) if was_running else 0.0),
@@ -51,7 +51,7 @@ class Heartbeat:
 
     def leave(self) -> None:
         if self.worker_id is not None:
-            self._workers.release(self.worker_id)
+            self._workers.remove(self.worker_id)
 
     def _release_dead_workers(self, now: float) -> set[int]:
         """Return the ids of the rest."""
@@ -64,5 +64,5 @@ class Heartbeat:
                 alive.add(worker.id)
             else:
                 logger.debug("Releasing the claims of dead process %d", worker.pid)
-                self._workers.release(worker.id)
+                self._workers.remove(worker.id)
         return alive

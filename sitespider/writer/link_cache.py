@@ -9,8 +9,8 @@ from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.page import Page
 from sitespider.store.previous import PreviousCrawl
 
-# A link's id, and the distance of the nearest page that has offered it in full. The same link on a
-# page that is no nearer changes nothing.
+# A link's id, and the distance of the nearest page from which it gave its target all that it can.
+# The same link on a page that is no nearer changes nothing.
 CachedLink = tuple[int, int]
 
 _MOST_LINKS = 200_000

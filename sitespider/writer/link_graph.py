@@ -126,9 +126,9 @@ class LinkGraph:
             self.apply_policy(node)
 
     def apply_policy(self, node: Node) -> None:
-        """Queue, defer or skip a row that is to have no response."""
+        """Queue, defer or skip a row that has no stored response."""
         was_queued = node.result != "skipped" and not node.deferred
-        # A sample that is retried stays one, and a suspect's redirect is followed to its end.
+        # A suspect that has been queued once, or that a redirect leads to, waits for no round.
         pattern = None if was_queued or node.hops else node.suspect_in
         reason = self.policy.why_skipped(node.url, node.role, node.depth, pattern)
         note = None

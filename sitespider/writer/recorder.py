@@ -30,7 +30,7 @@ class Recorder:
 
     def __init__(self, crawl: Crawl, previous: PreviousCrawl | None) -> None:
         self._previous = previous
-        self._links = GraphStore(crawl.db)
+        self._store = GraphStore(crawl.db)
         self._responses = ResponseStore(crawl.db)
         self._traps = TrapDetector(crawl)
         self._cache = LinkCache()
@@ -94,7 +94,7 @@ class Recorder:
             (targets[url].id, kind, fragment, text, rel)
             for url, fragment, kind, text, rel, _ in new
         ]
-        entries = zip(self._links.link_ids(keys, graph.last_stored_id), distances, strict=True)
+        entries = zip(self._store.link_ids(keys, graph.last_stored_id), distances, strict=True)
         for links in pages.values():
             self._cache.add(links, islice(entries, len(links.new)))
         self._responses.save_pages(
@@ -144,7 +144,8 @@ class Recorder:
                 role, pattern = Role.SUSPECT_ASSET, _chain_pattern(target.url, stale)
             non_clicks = steps if link.kind in PAGE_KINDS else steps + 1
             graph.offer(target, role, depth, node, pattern, non_clicks=non_clicks, action=action)
-            # A row that only a sitemap names is still waiting for another page to link to it.
+            # If the target got less than the link could give, a later page must offer it again.
+            # So must it if this is a page's link to itself, and only a sitemap leads to the page.
             is_in_full = target.role >= full_role and (target is not node or depth is not None)
             yield distance if is_in_full else _NOT_OFFERED
 

@@ -64,7 +64,7 @@ class TrapDetector:
                 return  # The target will be charged in its place.
         elif row.result == "ok" and node.role >= Role.SUSPECT and _is_a_file(result):
             self._fresh.append(node)
-        # Users want to know of broken links, so those are no sign.
+        # A broken link does not count as machinery, since users want each one found.
         is_machinery = budget.pattern.signs > 0 and row.result != "broken"
         budget.charge(is_machinery=is_machinery, grew=False)
 
@@ -80,8 +80,9 @@ class TrapDetector:
         policy, page = graph.policy, result.page
         if not (page and policy.options.traps and result.row.content_type in _READ_FOR_LINKS):
             return None
-        # By how much the least trusted of its targets is above suspicion.
-        trust = min(
+        # Negative if a link leads to a URL that is not yet a suspect, or better: the site grows.
+        # Zero if the weakest target is a suspect, which a fresh page would clear.
+        margin = min(
             (
                 target.role - (Role.SUSPECT if link.kind in PAGE_KINDS else Role.SUSPECT_ASSET)
                 for link in links
@@ -92,8 +93,8 @@ class TrapDetector:
         pattern = self._suspects.get(node)
         is_fresh = False
         if pattern:
-            is_fresh = self._judge_suspect(policy, node, result, links, grew=trust < 0)
-        elif trust <= 0:  # Otherwise, nothing depends on whether it is fresh.
+            is_fresh = self._judge_suspect(policy, node, result, links, grew=margin < 0)
+        elif margin <= 0:  # Otherwise, nothing depends on whether it is fresh.
             is_fresh = not _is_declared_machinery(policy, result, 0) and self._is_fresh(
                 result, links
             )

@@ -176,7 +176,7 @@ class Writer:
         # A task that nobody holds has no place kept for it under max_pages.
         is_unlimited = self._policy.options.max_pages is None
         wanted = {task for task, holder in holders.items() if holder or is_unlimited}
-        # A row that was withdrawn too late has been requested, so it must not read as skipped.
+        # A row may have been skipped while its request was in flight. Its response still counts.
         late = {
             result.claim.id: result.claim.url
             for result in results

@@ -5,7 +5,7 @@ import asyncio
 from sitespider.errors import CrawlError
 from sitespider.frontier import committer
 from sitespider.policy.concurrency import prefetch_limit
-from sitespider.store.workers import LEASE
+from sitespider.store.workers import HEARTBEAT_TIMEOUT
 from tests.support.simulation import Reply, pages_of
 
 
@@ -72,7 +72,7 @@ def test_nothing_is_sent_once_the_lease_has_run_out(simulate):
     worker = crawl.worker()
     span = stall(worker, after_commits=8, seconds=60)
     assert crawl.run(worker) is None
-    assert not [sent for sent in crawl.log if span[0] + LEASE < sent.time < span[1]]
+    assert not [sent for sent in crawl.log if span[0] + HEARTBEAT_TIMEOUT < sent.time < span[1]]
     assert sorted(sent.path for sent in crawl.log) == sorted(pages)
 
 
@@ -80,7 +80,7 @@ def test_a_worker_that_was_taken_for_dead_drops_its_claims_and_goes_on(simulate)
     pages = pages_of(1500, fan=1500)
     crawl = simulate(lambda sent: Reply(pages[sent.path], wait=0.1))
     silent, other = crawl.worker(), crawl.worker()
-    stall(silent, after_commits=8, seconds=LEASE + 3)
+    stall(silent, after_commits=8, seconds=HEARTBEAT_TIMEOUT + 3)
     assert crawl.run(silent, other) is None
     assert crawl.paths() == set(pages)
     assert max(sent.beside for sent in crawl.log) < 8

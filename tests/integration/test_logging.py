@@ -20,26 +20,30 @@ if sys.argv[0] == "-c":
 
     original, results.read_page = results.read_page, read_page
 """
+NARROWER = 'LOG_LEVELS={"sitespider.writer.rounds": "INFO"}'
 
 
 def test_verbose_follows_each_url_and_each_decision(shell, serve):
     site = serve({"/": page("/flaky", "/no?token=0123456789abcdef0123", "/a.pdf")})
     site.routes["/flaky"] = lambda asked: Answer(status=503) if asked.turn < 3 else page()
     site.routes["/robots.txt"] = text("")
-    log = shell.sitespider("crawl", site.url, "-v", "--no-sitemaps").err.replace(site.origin, "")
+    log = shell.sitespider("crawl", site.url, "-v", "-s", NARROWER, "--no-sitemaps").err.replace(
+        site.origin, ""
+    )
     for line in (
-        "Claimed /flaky at depth 1",
+        "Requesting /robots.txt",
+        "Claimed /flaky at depth 1, found on /",
         "Requesting /flaky",
         "Retrying /flaky after attempt 1: HTTP 503",
         "Finished /flaky: HTTP 200, ok",
         r"Skipped /a.pdf \(asset\)",
         "Slowing down  to 4 connections",
         "Health check of  passed",
-        "Committed 1 results",
+        "Committed 1 result and",
     ):
         assert re.search(rf"\[sitespider\.[\w.]+\] DEBUG: {line}", log), line
     assert "0123456789abcdef0123" not in log
-    assert "[scrapy." not in log
+    assert not re.search(r"\[(scrapy|asyncio|sitespider.writer.rounds)", log)
 
 
 @pytest.mark.parametrize(("level", "is_logged"), [("DEBUG", True), ("INFO", False)])

@@ -25,7 +25,7 @@ def test_a_migration_is_applied_on_opening_whole_or_not_at_all(shell, monkeypatc
     )
     with pytest.raises(CrawlError):
         catalog.open(None)
-    monkeypatch.setattr(schema, "migrations", lambda: [*released, "CREATE TABLE new (a TEXT);"])
+    monkeypatch.setattr(schema, "migrations", lambda: [*released, "CREATE TABLE new (a TEXT)"])
     with closing(catalog.open(None)) as crawl:
         assert schema.version_of(crawl.db) == len(released) + 1
         assert "new" in crawl.db.tables()

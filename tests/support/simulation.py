@@ -146,8 +146,8 @@ class Worker:
 
 def _result_of(claim, outcome):
     if isinstance(outcome, FetchError):
-        return responses.result_of_error(claim, outcome)
-    result = responses.result_of(claim, outcome)
+        return responses.from_error(claim, outcome)
+    result = responses.from_response(claim, outcome)
     responses.read_body(result, outcome)
     return result
 

@@ -6,7 +6,7 @@ import pytest
 
 from sitespider.ipc.messages import CommitBatch
 from sitespider.store.database import ConnectionLostError
-from sitespider.store.workers import LEASE
+from sitespider.store.workers import HEARTBEAT_TIMEOUT
 from tests.support.server import page
 from tests.support.simulation import ORIGIN, pages_of
 from tests.support.writer import batch_of, claims_in, new_crawl, writer_for
@@ -83,7 +83,7 @@ def test_a_silent_workers_claims_go_to_another_after_the_lease_and_the_first_res
     with new_crawl(start_url=ORIGIN) as (crawl, silent):
         clock, other = Clock(crawl.db), writer_for(crawl)
         [claim] = claims_in(silent.commit(CommitBatch()))
-        assert clock.beat_for(LEASE, other) == []
+        assert clock.beat_for(HEARTBEAT_TIMEOUT, other) == []
         assert clock.beat_for(1, other) == [claim]
 
         assert silent.commit(batch_of([(claim, page(title="First"))])).lost_claims
@@ -96,7 +96,7 @@ def test_silence_does_not_count_while_the_database_kept_everyone_waiting():
         clock, second = Clock(crawl.db), writer_for(crawl)
         first.commit(CommitBatch())
         second.commit(CommitBatch())
-        clock.time += 10 * LEASE
+        clock.time += 10 * HEARTBEAT_TIMEOUT
         assert clock.beat_for(2, second) == []
         assert not first.commit(CommitBatch()).lost_claims
 

@@ -1,11 +1,13 @@
 """Looks up one URL: its row, its body, and its inbound and outbound links."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from sitespider.errors import UsageError
 from sitespider.items import ROW_FIELDS
+from sitespider.parse.facts import PageFacts
 from sitespider.policy import urls
 from sitespider.reports.core.listing import Entry
 from sitespider.reports.core.sql import like_pattern
@@ -21,7 +23,8 @@ from sitespider.store.crawl import Crawl
 
 LINK_COLUMNS = ("direction", "url", "status", "result", "fragment", "kind", "text", "rel")
 _LINK_FIELDS = "NULLIF(l.fragment, ''), l.kind, l.text, NULLIF(l.rel, '')"
-_FIELDS = url_columns(*ROW_FIELDS, "description", "canonical") | {"detail": "r.note"}
+_FACTS = [fact.name for fact in dataclasses.fields(PageFacts) if fact.type is not bool]
+_FIELDS = url_columns(*ROW_FIELDS, *_FACTS) | {"detail": "r.note"}
 
 
 @dataclass(frozen=True)
