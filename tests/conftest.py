@@ -1,3 +1,4 @@
+import signal
 import socket
 
 import pytest
@@ -10,6 +11,13 @@ from tests.support.shell import Shell
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # A script's `pytest &` starts us with SIGINT ignored. Commands would inherit that, whereas
+    # a handler is reset to the default action when a program starts.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda number, frame: None)
 
 
 def pytest_generate_tests(metafunc):
