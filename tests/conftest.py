@@ -13,7 +13,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-fork", action="store_true", help="start each command as a new process")
+
+
 def pytest_configure(config):
+    Shell.may_fork = not config.getoption("--no-fork")
     # A script's `pytest &` starts us with SIGINT ignored. Commands would inherit that, whereas
     # a handler is reset to the default action when a program starts.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

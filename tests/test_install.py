@@ -7,6 +7,8 @@ import sys
 import zipfile
 
 from sitespider.options import OPTIONS
+from tests.dashboard.client import Dashboard
+from tests.support.server import tree
 from tests.support.shell import ROOT
 
 
@@ -20,6 +22,30 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert files <= set(wheel.namelist())
+
+
+def test_every_command_runs_in_a_new_interpreter(shell, serve):
+    """Other tests fork commands with every module loaded, which can hide a missing import."""
+    shell.may_fork = False
+    site = serve(tree(2))
+    shell.spider(start_url=site.url)
+    commands = [
+        f"crawl {site.url} --max-pages 1", "resume --max-pages none", "list", "status", "diff",
+        "report suspicious", "search page", "show /p/1", "where /p/1", "export html",
+        f"check {site.url}",
+    ]  # fmt: skip
+    for command in commands:
+        shell.sitespider(*command.split())
+    assert (
+        "sitespider, version" in shell.start("python", "-m", "sitespider", "--version").finish().out
+    )
+
+
+def test_the_dashboard_runs_in_a_new_interpreter(shell):
+    shell.may_fork = False
+    dashboard = Dashboard(shell)
+    assert dashboard.get("/").status == 200
+    dashboard.stop()
 
 
 def test_the_docs_list_every_option_and_no_other():

@@ -1,5 +1,6 @@
 """Running the real commands, in a folder of the test's own."""
 
+import atexit
 import json
 import os
 import subprocess
@@ -8,9 +9,11 @@ import tempfile
 import time
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 from sitespider.store.catalog import Catalog
+from tests.support.forkserver import ForkServer
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[2]
@@ -44,13 +47,23 @@ class Done:
         return [json.loads(line) for line in self.raw.splitlines()]
 
 
-class Running(subprocess.Popen):
-    def __init__(self, command, **options):
+class Running:
+    """A started command, with the attributes of its `Popen` or `ForkedProcess`."""
+
+    def __init__(self, command, fork_server=None, **options):
         self._files = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        super().__init__(command, stdout=self._files[0], stderr=self._files[1], **options)
+        options |= {"stdout": self._files[0], "stderr": self._files[1]}
+        forked = fork_server and fork_server.start(command, **options)
+        self._process = forked or subprocess.Popen(command, **options)
+
+    def __getattr__(self, name):
+        return getattr(self._process, name)
 
     def finish(self, status=0):
-        """`status` is the one expected, or None for any. No command may print a traceback."""
+        """Wait for the command, and check that it exited with `status` and printed no traceback.
+
+        None accepts any status, and "traceback" accepts a traceback too.
+        """
         self.wait(PATIENCE)
         for file in self._files:
             file.seek(0)
@@ -62,7 +75,7 @@ class Running(subprocess.Popen):
 
 
 class Rows(dict):
-    """By URL. A path stands for that URL on the site that was crawled."""
+    """A crawl's rows by URL. A path stands for that URL on the site that was crawled."""
 
     def __init__(self, rows, origin):
         super().__init__((row["url"], row) for row in rows)
@@ -87,17 +100,30 @@ class Rows(dict):
         }
 
 
+def _base_environment():
+    env = {k: v for k, v in os.environ.items() if not k.upper().endswith("_PROXY")}
+    env = {k: v for k, v in env.items() if not k.startswith("SITESPIDER_")}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every command would compile us anew.
+    return env
+
+
+@cache
+def _fork_server():
+    server = ForkServer(_base_environment())
+    atexit.register(server.close)
+    return server
+
+
 class Shell:
-    """`store` is where crawls go: a folder, or a PostgreSQL database."""
+    """Runs commands in `folder`. `store` is where crawls go: a folder, or a PostgreSQL database."""
+
+    # Whether `sitespider` and `scrapy` may be started by the fork server.
+    may_fork = True
 
     def __init__(self, folder, store=None):
         self.folder = folder
         self.store = store or str(folder / "crawls")
-        inherited = os.environ.items()
-        self.env = {k: v for k, v in inherited if not k.upper().endswith("_PROXY")}
-        self.env = {k: v for k, v in self.env.items() if not k.startswith("SITESPIDER_")}
-        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every command would compile us anew.
-        self.env |= {"SCRAPY_SETTINGS_MODULE": "sitespider.settings"}
+        self.env = _base_environment() | {"SCRAPY_SETTINGS_MODULE": "sitespider.settings"}
         self.env["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(folder)])
         if store:
             self.env["SITESPIDER_DIR"] = store
@@ -106,8 +132,11 @@ class Shell:
         self._started = []
 
     def start(self, program, *arguments, **options):
+        """`options` are those of `subprocess.Popen`."""
         command = [*self.prefix, BIN / program, *map(str, arguments)]
-        self._started.append(Running(command, cwd=self.folder, env=self.env, **options))
+        is_plain = program in ("sitespider", "scrapy") and not (self.prefix or options)
+        server = _fork_server() if is_plain and self.may_fork else None
+        self._started.append(Running(command, server, cwd=self.folder, env=self.env, **options))
         return self._started[-1]
 
     def sitespider(self, *arguments, status=0):
@@ -142,7 +171,7 @@ class Shell:
             return [tuple(row) for row in crawl.db.rows(sql)]
 
     def graph(self, db=None):
-        """All that two crawls of an unchanging site must agree on."""
+        """The sorted rows and links, with the fields on which two crawls of a site must agree."""
         rows = self.query(
             "SELECT url, status, result, reason, internal, depth, title FROM urls", db
         )
