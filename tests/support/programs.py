@@ -8,7 +8,7 @@ import pytest
 
 
 def require(program, *also_in):
-    """Its path. Without it the test is skipped, except in CI, which must install it."""
+    """The program's path. If it is missing, skip the test, or fail it in CI."""
     path = shutil.which(program, path=os.pathsep.join([os.environ["PATH"], *map(str, also_in)]))
     return path or _lack(program)
 

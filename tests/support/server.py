@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler
 
 @dataclass
 class Answer:
-    """`wire` is sent in place of everything else. A `body` that is an iterator has no length."""
+    """A response. `wire` replaces all its bytes. An iterator as `body` is sent with no length."""
 
     body: str | bytes | Iterable[bytes] = b""
     status: int = 200

@@ -1,4 +1,4 @@
-"""Ordering a test's steps against a crawl's by cause, so that speed decides nothing."""
+"""Synchronising a test with its crawl by events, so that no result depends on speed."""
 
 import math
 import signal
@@ -14,13 +14,13 @@ WITH_A_LOG = "-s", "LOG_LEVEL=INFO", "-s", "LOG_FILE=crawl.log"
 
 
 def hold(site, until):
-    """For a route: do not answer yet."""
+    """Block a route until `until()` is true or the site stops."""
     while not until() and not site.stopped.wait(0.005):
         pass
 
 
 class Dam:
-    """A site answers nothing while it has had more than `level` requests, so its crawl waits."""
+    """Blocks a site's responses while it has had more than `level` requests."""
 
     def __init__(self, site, level):
         self._site, self.level = site, level
@@ -54,8 +54,9 @@ def keeps_a_delay(site, delay):
 
 
 def press_ctrl_c_twice(shell, process):
-    """For a command started `WITH_A_LOG`. Two signals that it has not yet seen count as one."""
+    """Send SIGINT twice to a command started `WITH_A_LOG`."""
     process.send_signal(signal.SIGINT)
+    # Two pending signals would be delivered as one.
     wait_for(lambda: "Received SIGINT" in (shell.folder / "crawl.log").read_text())
     process.send_signal(signal.SIGINT)
 

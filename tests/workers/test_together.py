@@ -15,7 +15,7 @@ from tests.support.timing import LONG_TIMEOUT, Dam, is_running
 
 @pytest.fixture
 def on_server(tmp_path, postgres):
-    """A shell whose commands must name the database for themselves, and its address."""
+    """A shell with no default PostgreSQL store, and the URL of a new database."""
     shell = Shell(tmp_path)
     yield shell, postgres.new_database()
     shell.close()
