@@ -389,6 +389,7 @@ class Mine(SiteSpider):
     def parse_page(self, response):
         yield {}
 """
+NO_DELAY = "AUTOTHROTTLE_START_DELAY=0"
 OPT_IN = {
     "AUTOTHROTTLE_ENABLED=1": "AutoThrottle",
     "CLOSESPIDER_PAGECOUNT=9": "CloseSpider",
@@ -403,7 +404,7 @@ OPT_IN = {
         pytest.param(("crawl", "site"), set(), id="plain"),
         pytest.param(("runspider", "mine.py"), {"HttpProxyMiddleware"}, id="subclass"),
         pytest.param(
-            ("crawl", "site", *(f"--set={setting}" for setting in OPT_IN)),
+            ("crawl", "site", *(f"--set={setting}" for setting in (*OPT_IN, NO_DELAY))),
             set(OPT_IN.values()),
             id="opted-in",
         ),
