@@ -15,8 +15,7 @@ from sitespider.linkextractors import SiteLinkExtractor
 class RuleSet:
     """A link that is followed in bulk costs no `Request`: the writer queues it, if it is new.
 
-    That serves for a rule that does nothing but follow a `SiteLinkExtractor`. It also serves for
-    one that follows all of the site's links, whose requests then only bring its callback.
+    That serves for a rule that does nothing but follow a `SiteLinkExtractor`.
     """
 
     def __init__(self, rules: Sequence[Rule]) -> None:
@@ -24,7 +23,7 @@ class RuleSet:
         self.request_rules: list[Rule] = []
         self.makes_requests = False
         self._extractors: list[SiteLinkExtractor] = []
-        self._positions_in_bulk: set[int] = set()
+        self._catch_all_positions: set[int] = set()
         referenced = {name for rule in rules for name in rule.from_rules or ()}
         for rule in rules:
             self._add(rule, is_referenced=rule.name in referenced)
@@ -40,23 +39,23 @@ class RuleSet:
         links = list(links)
         return {link.url for extractor in self._extractors for link in extractor.select(links)}
 
-    def is_followed_in_bulk(self, position: object) -> bool:
-        """Whether the links of this rule of `request_rules` are queued without its requests."""
-        return position in self._positions_in_bulk
+    def is_catch_all(self, position: object) -> bool:
+        """Whether this rule of `request_rules` follows every link of the site."""
+        return position in self._catch_all_positions
 
     def _add(self, rule: Rule, *, is_referenced: bool) -> None:
         extractor = cast(object, rule.link_extractor)
         plain = vars(Rule(rule.link_extractor, follow=True))
         extras = {name for name, value in vars(rule).items() if value != plain[name]}
-        if type(extractor) is SiteLinkExtractor:
-            if not extras or (extras == {"name"} and not is_referenced):
-                self._extractors.append(extractor)
-                if extras:  # It keeps its position, since stored requests may name a later rule.
-                    self.request_rules.append(Rule(cast(LinkExtractor, _NoLinks())))
-                return
-            if extractor.takes_all and extras <= {"name", "callback", "cb_kwargs", "errback"}:
-                self._extractors.append(extractor)
-                self._positions_in_bulk.add(len(self.request_rules))
+        is_ours = type(extractor) is SiteLinkExtractor
+        takes_all = is_ours and cast(SiteLinkExtractor, extractor).takes_all
+        if (is_ours and not extras) or (takes_all and extras == {"name"} and not is_referenced):
+            self._extractors.append(cast(SiteLinkExtractor, extractor))
+            if extras:  # It keeps its position, since stored requests may name a later rule.
+                self.request_rules.append(Rule(cast(LinkExtractor, _NoLinks())))
+            return
+        if takes_all and extras <= {"name", "callback", "cb_kwargs", "errback"}:
+            self._catch_all_positions.add(len(self.request_rules))
         self.request_rules.append(rule)
         self.makes_requests = True
 

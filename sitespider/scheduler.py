@@ -52,7 +52,7 @@ class DatabaseScheduler(BaseScheduler):
             return False
         is_repeat = bool(request.meta.pop("skip_dupefilter_once", False)) or request.dont_filter
         task: Task | None = request.meta.get(meta.TASK)
-        if task and task.phase in (Phase.DOWNLOADING, Phase.DOWNLOADED):
+        if task and task.awaits_response:
             task.next_request = request  # A retry, or whatever else a middleware has made.
             self._frontier.put_back(task)
             return True

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 from scrapy import signals
+from scrapy.settings import Settings
 from scrapy.utils.asyncio import create_looping_call
 
 from sitespider import log
@@ -54,7 +55,7 @@ def run_crawl(
     arguments = {name: value for name, value in arguments.items() if name != "workers"}
     pool = WorkerPool(workers - 1, _SETTINGS | settings)
     # A log on the terminal has the notices already, and a bar would be drawn over its lines.
-    shows_log = settings.get("LOG_LEVEL") in ("DEBUG", "INFO") and "LOG_FILE" not in settings
+    shows_log = _shows_info_log(launch.crawler.settings)
     display = _ProgressDisplay(launch, pool, has_bar=not shows_log)
     if not shows_log:
         log.logger.addHandler(_NoticeHandler())
@@ -66,6 +67,11 @@ def run_crawl(
     pool.wait(_WORKER_EXIT_WAIT if is_done or run.job is None else run.job.options.timeout + 5)
     location = run.job.crawl.db.location if run.job and run.has_results else None
     return RunOutcome(location, run.failure, launch.was_interrupted)
+
+
+def _shows_info_log(settings: Settings) -> bool:
+    is_on_terminal = settings.getbool("LOG_ENABLED") and not settings["LOG_FILE"]
+    return is_on_terminal and settings["LOG_LEVEL"] in ("DEBUG", "INFO")
 
 
 class _ProgressDisplay:

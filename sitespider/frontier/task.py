@@ -68,6 +68,10 @@ class Task:
         """Whether the frontier made it to check the host. Nothing is stored of a probe."""
         return self.claim.kind == "probe"
 
+    @property
+    def awaits_response(self) -> bool:
+        return self.phase in (Phase.DOWNLOADING, Phase.DOWNLOADED)
+
     def move_to(self, phase: Phase) -> None:
         assert phase in _MAY_FOLLOW[self.phase], f"{self} cannot go from {self.phase} to {phase}"
         self.phase = phase

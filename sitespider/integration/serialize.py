@@ -100,7 +100,13 @@ class RequestCodec:
         }
         if is_repeat and "retry_times" in request.meta:  # Or a retry would never end.
             kept["retry_times"] = request.meta["retry_times"]
-        request = request.replace(url=url, meta=kept | {"verbatim_url": True})
+        headers = request.headers
+        if kept.pop("_scheme_proxy", False):  # The environment's proxy, whose login is a secret.
+            kept.pop("proxy", None)
+            kept.pop("_auth_proxy", None)
+            headers = headers.copy()
+            headers.pop(b"Proxy-Authorization", None)
+        request = request.replace(url=url, headers=headers, meta=kept | {"verbatim_url": True})
         is_get = request.method == "GET" and not request.body
         extras = (request.errback, kept, request.cb_kwargs, request.headers, request.cookies)
         serialized = (

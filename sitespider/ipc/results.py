@@ -12,6 +12,7 @@ from sitespider.parse.document import Document
 from sitespider.parse.html import read_headers, read_page
 from sitespider.parse.page import Page
 from sitespider.parse.sitemap import Sitemap
+from sitespider.policy.tokens import redact
 from sitespider.store.queue import Claim
 from sitespider.text import printable
 
@@ -30,7 +31,8 @@ class UserRequest(NamedTuple):
     is_get: bool
     # Whether it is sent even if an equal request has been.
     is_repeat: bool
-    # The role that it offers its URL's row: see `policy.admission.Role`.
+    # The `Role` that it offers its URL's row: SEED, PAGE, or SUSPECT if it comes from a rule that
+    # follows every link, and so leaves it to trap detection whether the URL is fetched.
     role: int
 
 
@@ -75,7 +77,8 @@ class FetchResult:
         row = self.row
         code = 304 if self.is_unchanged else row.status
         status = f"HTTP {code}" if code else None
-        return printable(", ".join(filter(None, (status, row.result, row.reason, self.note))))
+        parts = status, row.result, row.reason, self.note
+        return printable(redact(", ".join(filter(None, parts))))
 
     def prepare(self) -> None:
         """Parse the page and compress the body. Either process may do it, and only once."""

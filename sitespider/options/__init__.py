@@ -1,4 +1,4 @@
-"""A crawl's options. Spider arguments, flags and the dashboard's form come from this declaration."""
+"""A crawl's options. Spider arguments, flags and the dashboard's form are made from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields

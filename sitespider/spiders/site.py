@@ -112,10 +112,10 @@ class SiteSpider(CrawlSpider):
         """Make a subclass's request ready to store. None if it is not for an http(s) URL."""
         if request.dont_filter or request.meta.get("allow_offsite"):
             role = Role.SEED
-        elif request.callback == self._callback and self._rule_set.is_followed_in_bulk(
+        elif request.callback == self._callback and self._rule_set.is_catch_all(
             request.meta.get("rule")
         ):
-            role = Role.MENTIONED  # The link decides, so that traps are still cut.
+            role = Role.SUSPECT
         else:
             role = Role.PAGE
         return self._codec.encode(request, role, is_repeat=is_repeat)
@@ -123,6 +123,8 @@ class SiteSpider(CrawlSpider):
     async def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
         self.crawler.stats.inc_value("response_received_count")
         task: Task = response.meta[meta.TASK]
+        if not task.awaits_response:
+            return  # A user's middleware has queued a copy of the request, which takes its place.
         result = responses.from_response(task.claim, response)
         self._begin_scrape(task, result)
         responses.read_body(result, response)
@@ -148,6 +150,8 @@ class SiteSpider(CrawlSpider):
         task: Task = cast(Any, failure).request.meta[meta.TASK]
         if isinstance(failure.value, DownloadCancelledError | asyncio.CancelledError):
             return  # The run is ending, and the next one will fetch the URL.
+        if not task.awaits_response:
+            return
         assert failure.value
         if not isinstance(failure.value, FetchError | IgnoreRequest):
             self.crawl_run.failed_requests += 1

@@ -89,9 +89,7 @@ def record_user_requests(
     for request, source, depth in requests:
         if request.is_get:
             node = nodes[urls[request.url]]
-            # A rule's link extractor does not see that a link acts.
-            is_unsafe = node.role == Role.UNSAFE_LINK and request.role != Role.SEED
-            role = node.role if is_unsafe else request.role
+            role = _role_for(request, node)
             graph.offer(node, role, depth, source, non_clicks=source.non_clicks if source else 0)
             has_request = node.id in with_request or node.id in attached
             if request.serialized is None or (has_request and not request.is_repeat):
@@ -104,6 +102,15 @@ def record_user_requests(
     graph.save()
     store.attach_requests(attached)
     queue.add_aux_requests(auxiliary)
+
+
+def _role_for(request: UserRequest, node: Node) -> int:
+    if request.role == Role.SEED:
+        return Role.SEED
+    # A rule's link extractor does not see that a link acts, or that it may lead into a trap.
+    if node.role == Role.UNSAFE_LINK or (node.role, request.role) == (Role.SUSPECT, Role.SUSPECT):
+        return node.role
+    return Role.PAGE
 
 
 def _requests_of(

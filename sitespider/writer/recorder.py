@@ -128,6 +128,9 @@ class Recorder:
         source = self._traps.judge_page(graph, node, result, links, targets)
         stale = source if source and not source.is_fresh else None
         cues = {(policy.row_url(url), text): cue for url, text, cue in result.page.cues}
+        followed = result.followed
+        if followed is not None:
+            followed = followed | {r.url for r in result.requests if r.role == Role.SUSPECT}
         depth = None if node.depth is None else node.depth + 1
         distance, steps = _distance(node), node.non_clicks
         for link in links:
@@ -136,7 +139,7 @@ class Recorder:
             full_role, action = policy.role_of(link, cue)
             role = full_role
             if target.internal and role == Role.PAGE and target.role < Role.PAGE:
-                if result.followed is not None and link.url not in result.followed:
+                if followed is not None and link.url not in followed:
                     role = Role.MENTIONED
                 elif source and (pattern := _suspect_pattern(link, target.url, source)):
                     role = Role.SUSPECT

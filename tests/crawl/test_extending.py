@@ -2,10 +2,12 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.server import Answer, moved, page, text
+from sitespider.integration import serialize
+from tests.support.server import ScriptedResponse, moved, page, text
 from tests.support.shell import ROOT, spider_arguments, wait_for
 
 IMPORTS = """
@@ -52,9 +54,9 @@ def test_a_rules_callback_runs_once_a_page_and_the_site_is_still_mapped(shell, s
 
 
 def test_a_users_middleware_and_pipeline_join_ours(shell, serve):
-    site = serve({"/": page("/a", title="home"), "/a": Answer(status=404)})
+    site = serve({"/": page("/a", title="home"), "/a": ScriptedResponse(status=404)})
     run(shell, site, example(2))
-    assert site.asked("/a")[0].headers["x-crawl"] == "nightly"
+    assert site.requests_for("/a")[0].headers["x-crawl"] == "nightly"
     assert (shell.folder / "broken.txt").read_text() == f"{site / 'a'}\n"
     assert shell.rows().outcome("/a") == (404, "broken", "http-error")
 
@@ -101,7 +103,9 @@ class Mine(SiteSpider):
 
 @pytest.mark.both_stores
 def test_own_requests_and_items_survive_a_kill(shell, serve):
-    site = serve({"/": page(), "/api": Answer(wait=60), "/missing": Answer(wait=60)})
+    site = serve(
+        {"/": page(), "/api": ScriptedResponse(wait=60), "/missing": ScriptedResponse(wait=60)}
+    )
     shell.write("mine.py", IMPORTS + POSTING)
     jobdir = ("-s", "JOBDIR=state")
     process = shell.start("scrapy", "runspider", "mine.py", "-a", f"start_url={site.url}", *jobdir)
@@ -109,12 +113,12 @@ def test_own_requests_and_items_survive_a_kill(shell, serve):
     process.kill()
     process.wait()
 
-    site.routes = {"/api": Answer('{"answer": 42}', type="application/json")}
+    site.routes = {"/api": ScriptedResponse('{"answer": 42}', type="application/json")}
     items, _ = run(shell, site, POSTING, *jobdir)
     meta = "(datetime.date(2020, 1, 2), (1, b'\\xff'))"
     expected = [{"first": True}, {"n": 7, "meta": meta, "answer": 42}, {"failed": 404}]
     assert sorted(items, key=str) == sorted(expected, key=str)
-    asked = site.asked("/api")[-1]
+    asked = site.requests_for("/api")[-1]
     assert (asked.method, asked.body) == ("POST", b"q=\xfe")
     assert (asked.headers["x-key"], asked.headers["cookie"]) == ("k", "c=1")
 
@@ -171,7 +175,7 @@ class Mine(SiteSpider):
 
 def test_more_start_urls_and_a_pipeline_that_remakes_rows_and_closes_slowly(shell, serve):
     other = serve({"/": page()}, host="127.0.0.2")
-    site = serve({"/": Answer(page(), wait=0.3)})
+    site = serve({"/": ScriptedResponse(page(), wait=0.3)})
     source = f"""
 class Remake:
     def process_item(self, item):
@@ -218,7 +222,9 @@ process.start()
 
 def test_a_page_can_be_retried_as_in_scrapy_and_a_failed_middleware_is_loud(shell, serve):
     routes = {"/": page("/once", "/always", "/bug"), "/always": page(title="busy")}
-    site = serve(routes | {"/once": lambda asked: page(title="busy" if asked.turn == 1 else "ok")})
+    site = serve(
+        routes | {"/once": lambda asked: page(title="busy" if asked.attempt == 1 else "ok")}
+    )
     source = """
 class Buggy:
     def process_request(self, request):
@@ -238,3 +244,69 @@ class Mine(SiteSpider):
     assert (items, site.hits["/always"]) == ([{"title": "ok"}], 3)
     assert done.status == 1
     assert "middleware failed on 1 request" in done.err
+
+
+def test_a_copy_of_a_pages_request_is_stored_without_the_environments_proxy(shell, serve):
+    proxy = serve({"http://127.0.0.1:1/": page()})
+    shell.env["http_proxy"] = f"http://u:p@{proxy.host}"
+    source = """
+class Mine(SiteSpider):
+    name = "mine"
+    def parse_page(self, response):
+        yield get_retry_request(response.request, spider=self, max_retry_times=1)
+"""
+    run(shell, SimpleNamespace(url="http://127.0.0.1:1/"), source)
+    logins = [
+        each.headers["proxy-authorization"] for each in proxy.requests_for("http://127.0.0.1:1/")
+    ]
+    assert logins == ["Basic dTpw"] * 2
+    [(stored,)] = shell.query("SELECT request FROM aux_requests WHERE kind = 'request'")
+    request = serialize.loads(stored)
+    assert "proxy" not in request["meta"]
+    assert b"Proxy-Authorization" not in request["headers"]
+
+
+def test_a_rule_for_every_link_fetches_only_the_requests_that_get_through(shell, serve):
+    site = serve({"/": page("/private", "/list"), "*": page()})
+    source = """
+class KeepOut:
+    async def process_spider_output(self, response, result):
+        async for output in result:
+            if "private" not in getattr(output, "url", ""):
+                yield output
+
+class Mine(SiteSpider):
+    name = "mine"
+    feed_rows = False
+    custom_settings = {"SPIDER_MIDDLEWARES": {KeepOut: 500}}
+    rules = [Rule(SiteLinkExtractor(), "note", follow=True)]
+    def note(self, response):
+        yield {"path": response.url.rpartition("/")[2]}
+        if response.url.endswith("/list"):
+            rule = {"rule": response.meta["rule"]}
+            yield response.request.replace(url=f"{response.url}2", meta=rule)
+"""
+    items, _ = run(shell, site, source)
+    assert sorted(item["path"] for item in items) == ["list", "list2"]
+    assert "/private" not in site.hits
+
+
+def test_a_middleware_may_queue_a_copy_of_a_request_and_drop_the_original(shell, serve):
+    source = """
+class Again:
+    def __init__(self, crawler):
+        self.crawler = crawler
+    from_crawler = classmethod(lambda cls, crawler: cls(crawler))
+    def process_response(self, request, response):
+        if request.url.endswith("/a") and not request.dont_filter:
+            self.crawler.engine.crawl(request.replace(dont_filter=True))
+            raise IgnoreRequest
+        return response
+
+class Mine(SiteSpider):
+    name = "mine"
+    delay = 0.2
+    custom_settings = {"DOWNLOADER_MIDDLEWARES": {Again: 100}}
+"""
+    run(shell, serve({"/": page("/a"), "/a": page()}), source, sitemaps=0)
+    assert shell.rows().paths() == {"/", "/a"}

@@ -7,8 +7,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from tests.support.server import Answer, moved, page, text, tree, words
-from tests.support.timing import Dam
+from tests.support.server import ScriptedResponse, moved, page, text, tree, words
+from tests.support.timing import RequestGate
 
 
 def last_line(done):
@@ -44,7 +44,7 @@ def test_the_spider_refuses_an_unknown_option_but_not_scrapyds(shell, serve):
     ("routes", "cause"),
     [
         ({}, "HTTP 404"),
-        ({"/": Answer(status=401)}, "log in with auth"),
+        ({"/": ScriptedResponse(status=401)}, "log in with auth"),
         ({"/": moved("/a"), "/a": moved("/")}, "redirect-loop"),
         ({"/": page(), "/robots.txt": text("User-agent: *\nDisallow: /")}, "robots.txt forbids"),
         ({"/": page(), "/robots.txt": text("", 503)}, "robots.txt answers HTTP 503"),
@@ -120,9 +120,9 @@ def test_a_write_that_fails_is_loud_and_resumable(shell, serve):
 
 def test_a_crawl_listens_on_no_port(shell, serve):
     site = serve(tree(20))
-    dam = Dam(site, 3)
+    gate = RequestGate(site, 3)
     process = shell.start("scrapy", "crawl", "site", "-a", f"start_url={site.url}")
-    dam.wait_until_full()
+    gate.wait_until_blocking()
     connections = psutil.Process(process.pid).net_connections()
     assert connections
     assert not [each for each in connections if each.status == psutil.CONN_LISTEN]

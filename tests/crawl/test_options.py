@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.server import Answer, moved, page, tree
-from tests.support.timing import hold, keeps_a_delay
+from tests.support.server import ScriptedResponse, moved, page, tree
+from tests.support.timing import block_until, respects_delay
 
 
 def test_scope_path_keeps_to_the_folder(shell, serve):
@@ -30,7 +30,11 @@ def test_scope_any_follows_links_out(shell, serve):
 
 @pytest.mark.both_stores
 def test_depth_is_the_fewest_clicks_whatever_answers_first(shell, serve):
-    routes = {"/": page("/late", "/a"), "/late": Answer(page("/meet"), wait=1), "/a": page("/b")}
+    routes = {
+        "/": page("/late", "/a"),
+        "/late": ScriptedResponse(page("/meet"), wait=1),
+        "/a": page("/b"),
+    }
     routes |= {"/b": page("/meet"), "/meet": page("/c"), "/c": page("/d"), "/d": page("/e")}
     site = serve(routes)
     rows = shell.crawl(site, "--max-depth", 4)
@@ -74,20 +78,20 @@ def test_max_time_pauses(shell, serve):
 
 def test_concurrency_is_used_and_never_passed(shell, serve):
     def once_five_have_met(asked):
-        hold(site, lambda: site.most_at_once >= 5)
-        return Answer(page(), wait=0.1)
+        block_until(site, lambda: site.peak_concurrency >= 5)
+        return ScriptedResponse(page(), wait=0.1)
 
     routes = dict.fromkeys((f"/{n}" for n in range(39)), once_five_have_met)
     site = serve(routes | {"/": page(*routes)})
     shell.crawl(site, "--concurrency", 5)
-    assert site.most_at_once == 5
+    assert site.peak_concurrency == 5
 
 
 def test_scrapys_delay_setting_spaces_every_request(shell, serve):
     site = serve(tree(4))
     shell.spider("-s", "DOWNLOAD_DELAY=0.4", start_url=site.url)
     assert len(site.log) == 6
-    assert keeps_a_delay(site, 0.4)
+    assert respects_delay(site, 0.4)
 
 
 def test_scrapys_other_settings_keep_their_meaning(shell, serve):
@@ -109,7 +113,7 @@ def test_closespider_pauses_without_loss(shell, serve):
 
 @pytest.mark.parametrize(("bodies", "stored"), [("none", set()), ("all", {"", "a.png"})])
 def test_bodies_says_what_is_stored(shell, serve, bodies, stored):
-    site = serve({"/": '<img src="a.png">', "/a.png": Answer(b"png", type="image/png")})
+    site = serve({"/": '<img src="a.png">', "/a.png": ScriptedResponse(b"png", type="image/png")})
     shell.crawl(site, "--bodies", bodies)
     with shell.open() as crawl:
         assert {url for _, url, _, _ in crawl.bodies()} == {site / path for path in stored}
@@ -117,7 +121,7 @@ def test_bodies_says_what_is_stored(shell, serve, bodies, stored):
 
 @pytest.mark.both_stores
 def test_asking_for_more_bodies_fetches_just_those_that_are_lacking(shell, serve):
-    picture = Answer(b"png", type="image/png")
+    picture = ScriptedResponse(b"png", type="image/png")
     site = serve(
         {"/": page("/b", "/gone") + '<img src="a.png">', "/b": page("/"), "/a.png": picture}
     )
@@ -135,7 +139,7 @@ def test_asking_for_more_bodies_fetches_just_those_that_are_lacking(shell, serve
 
 @pytest.mark.both_stores
 def test_retry_fetches_only_what_failed(shell, serve):
-    site = serve({"/": page("/mended", "/locked"), "/locked": Answer(status=403)})
+    site = serve({"/": page("/mended", "/locked"), "/locked": ScriptedResponse(status=403)})
     shell.crawl(site)
     site.hits.clear()
     site.routes |= {"/mended": page("/new"), "/new": page(), "/locked": page()}

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from sitespider.items import ROW_FIELDS
-from tests.support.server import Answer, moved, page, text
+from tests.support.server import ScriptedResponse, moved, page, text
 
 HOME = """<title> Bread &amp;\n butter </title>
 <a href="/menu#soups" rel="NoFollow">Our
@@ -24,12 +24,12 @@ def crawled(module_shell, module_serve):
         {
             "/": HOME.format(other=other.origin),
             "/menu": page("/", "wine"),
-            "/wine": Answer(page(), type="Text/HTML; Charset=UTF-8"),
+            "/wine": ScriptedResponse(page(), type="Text/HTML; Charset=UTF-8"),
             "/fault": text("no", 500),
             "/was": moved("/is", 308),
             "/is": page("/below"),
             "/below": page(),
-            "/photo": Answer(b"\xff\xd8" * 500, type="image/jpeg"),
+            "/photo": ScriptedResponse(b"\xff\xd8" * 500, type="image/jpeg"),
         }
     )
     done = module_shell.spider("-s", "LOGSTATS_INTERVAL=600", start_url=site.url)
@@ -87,7 +87,7 @@ def test_each_url_is_requested_once_with_an_honest_name(crawled):
     site = crawled[0]
     assert {path for path, count in site.hits.items() if count > 1} == {"/fault"}
     assert all("sitespider/" in asked.headers["user-agent"] for asked in site.log)
-    assert site.asked("/menu")[0].headers["accept"].startswith("text/html")
+    assert site.requests_for("/menu")[0].headers["accept"].startswith("text/html")
 
 
 def test_the_views_work_in_plain_sqlite(crawled, module_shell):

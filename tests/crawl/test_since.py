@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from tests.support.server import Answer, mesh, page
+from tests.support.server import ScriptedResponse, mesh, page
 
 LONG_AGO = "Mon, 06 Jan 2020 10:00:00 GMT"
 EVERYTHING = (
@@ -17,14 +17,14 @@ EVERYTHING = (
 def with_tags(routes, confirmed):
     def route(asked):
         answer = routes.get(asked.path)
-        answer = Answer(answer) if isinstance(answer, str) else answer
+        answer = ScriptedResponse(answer) if isinstance(answer, str) else answer
         if answer is None or answer.status != 200:
             return answer
         tag = f'"{zlib.crc32(answer.body.encode())}"'
         if asked.headers.get("if-none-match") == tag:
             confirmed.append(asked.path)
-            return Answer(status=304, type=None)
-        return Answer(answer.body, type=answer.type, headers={"ETag": tag})
+            return ScriptedResponse(status=304, type=None)
+        return ScriptedResponse(answer.body, type=answer.type, headers={"ETag": tag})
 
     return {"*": route}
 
@@ -36,7 +36,10 @@ def test_the_new_crawl_equals_a_full_one(shell, serve):
         '<h2 id="part">x</h2><meta name=description content=d><link rel=canonical href="/c">'
         '<link rel=stylesheet href="/s.css"><a href="http://[bad">b</a><a href="/dying">d</a>'
     )
-    routes |= {"/s.css": Answer("a{background:url(/b.png)}", type="text/css"), "/dying": page()}
+    routes |= {
+        "/s.css": ScriptedResponse("a{background:url(/b.png)}", type="text/css"),
+        "/dying": page(),
+    }
     site = serve(with_tags(routes, confirmed))
     shell.crawl(site, "--since", "last", "--check", "assets")
     assert not confirmed
@@ -54,14 +57,18 @@ def test_the_new_crawl_equals_a_full_one(shell, serve):
 
 def test_a_date_is_trusted_only_once_its_second_is_over(shell, serve):
     def dated(date):
-        answer = Answer(page("/just-now"), headers={"Last-Modified": LONG_AGO, "Date": date})
-        return lambda asked: Answer(status=304) if "if-modified-since" in asked.headers else answer
+        answer = ScriptedResponse(
+            page("/just-now"), headers={"Last-Modified": LONG_AGO, "Date": date}
+        )
+        return lambda asked: (
+            ScriptedResponse(status=304) if "if-modified-since" in asked.headers else answer
+        )
 
     site = serve({"/": dated("Tue, 07 Jan 2020 10:00:00 GMT"), "/just-now": dated(LONG_AGO)})
     shell.sitespider("crawl", site.url, "--db", "old.db")
     assert shell.crawl(site, "--since", "old.db").paths() == {"/", "/just-now"}
-    assert site.asked("/")[1].headers["if-modified-since"] == LONG_AGO
-    assert "if-modified-since" not in site.asked("/just-now")[1].headers
+    assert site.requests_for("/")[1].headers["if-modified-since"] == LONG_AGO
+    assert "if-modified-since" not in site.requests_for("/just-now")[1].headers
     assert (
         "no crawl database" in shell.sitespider("crawl", site.url, "--since", "x.db", status=2).err
     )

@@ -11,7 +11,13 @@ import pytest
 
 from tests.support.server import mesh, page, tree
 from tests.support.shell import spider_arguments, wait_for
-from tests.support.timing import LONG_TIMEOUT, WITH_A_LOG, Dam, is_running, press_ctrl_c_twice
+from tests.support.timing import (
+    LOG_TO_FILE,
+    LONG_TIMEOUT,
+    RequestGate,
+    is_running,
+    press_ctrl_c_twice,
+)
 
 JOBDIR = ("-s", "JOBDIR=state")
 
@@ -27,10 +33,10 @@ def start_spider(shell, site, after_requests):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_one_signal_finishes_what_is_in_flight_and_repeats_nothing(shell, serve, number):
     site = serve(tree(200, 0.03))
-    dam = Dam(site, 60)
+    gate = RequestGate(site, 60)
     process = start_spider(shell, site, 61)
     process.send_signal(number)
-    dam.open()
+    gate.open()
     process.finish()
     assert shell.rows().paths("pending")
     shell.spider(*JOBDIR, start_url=site.url)
@@ -42,7 +48,7 @@ def test_a_second_ctrl_c_drops_slow_requests_without_calling_them_broken(shell, 
     site = serve(tree(10, fan=9))
     quick = dict(site.routes)
     site.routes |= {path: answer for path, answer in tree(10, 600, fan=9).items() if path != "/"}
-    process = shell.start("sitespider", "crawl", site.url, "--timeout", LONG_TIMEOUT, *WITH_A_LOG)
+    process = shell.start("sitespider", "crawl", site.url, "--timeout", LONG_TIMEOUT, *LOG_TO_FILE)
     wait_for(lambda: site.active == 8)
     press_ctrl_c_twice(shell, process)
     assert "sitespider resume" in process.finish(130).out
@@ -54,10 +60,10 @@ def test_a_second_ctrl_c_drops_slow_requests_without_calling_them_broken(shell, 
 
 def test_twenty_kills_end_as_an_unbroken_run_does(shell, serve):
     site = serve(mesh(900, 0.02))
-    pick, dam = random.Random(1), Dam(site, 0)
+    pick, gate = random.Random(1), RequestGate(site, 0)
     for _ in range(20):
         requests = len(site.log) + pick.randrange(1, 45)
-        dam.level = requests + 8  # However late a kill comes, some of the site is left.
+        gate.level = requests + 8  # However late a kill comes, some of the site is left.
         process = start_spider(shell, site, requests)
         time.sleep(pick.random() / 50)
         # Half of the time the writer dies too, in the middle of whatever it is doing.
@@ -65,7 +71,7 @@ def test_twenty_kills_end_as_an_unbroken_run_does(shell, serve):
             with suppress(psutil.NoSuchProcess):
                 victim.kill()
         process.wait()
-    dam.open()
+    gate.open()
     assert "nterrupted" in shell.sitespider("status").out
     shell.spider(*JOBDIR, "-O", "all.jsonl", start_url=site.url)
     broken_up = shell.graph()
@@ -78,7 +84,7 @@ def test_twenty_kills_end_as_an_unbroken_run_does(shell, serve):
 
 
 def test_the_writer_does_not_outlive_a_killed_crawl(shell, serve):
-    Dam(site := serve(tree(20)), 4)
+    RequestGate(site := serve(tree(20)), 4)
     process = start_spider(shell, site, 5)
     [writer] = psutil.Process(process.pid).children()
     process.kill()
@@ -87,17 +93,17 @@ def test_the_writer_does_not_outlive_a_killed_crawl(shell, serve):
 
 def test_losing_the_writer_is_loud_and_resumable(shell, serve):
     site = serve(tree(100))
-    dam = Dam(site, 20)
+    gate = RequestGate(site, 20)
     process = start_spider(shell, site, 21)
     psutil.Process(process.pid).children()[0].kill()
-    dam.open()
+    gate.open()
     assert "writes the database ended" in process.finish(1).err
     shell.spider(*JOBDIR)
     assert shell.rows().paths() == set(site.routes)
 
 
 def test_a_jobdir_in_use_or_unfinished_refuses_other_work(shell, serve):
-    Dam(site := serve(tree(20)), 4)
+    RequestGate(site := serve(tree(20)), 4)
     first = start_spider(shell, site, 5)
     assert "Another process" in shell.spider(*JOBDIR, start_url=site.url, status=1).err
     first.kill()

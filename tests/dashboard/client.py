@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.support.shell import PATIENCE, wait_for
+from tests.support.shell import WAIT_TIMEOUT, wait_for
 
 # Polling any faster takes processor time from the crawl that is being waited for.
 _POLL_INTERVAL = 0.05
@@ -45,7 +45,7 @@ class Dashboard:
         self.origin = f"http://127.0.0.1:{self.port}"
 
     def request(self, method, path, body=None, headers=None):
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=WAIT_TIMEOUT)) as connection:
             connection.request(method, path, body, headers or {})
             reply = connection.getresponse()
             return Reply(reply.status, reply.headers, reply.read().decode())

@@ -4,7 +4,7 @@ import pytest
 
 from tests.dashboard.client import Dashboard
 from tests.support.server import page, words
-from tests.support.shell import PATIENCE
+from tests.support.shell import WAIT_TIMEOUT
 
 
 @pytest.fixture
@@ -35,14 +35,14 @@ class GatedPages:
             f"/p/{n}": self._page for n in range(1, length)
         }
 
-    def let_through(self, pages=1):
+    def allow(self, pages=1):
         self._passes.release(pages)
 
     def open(self):
-        self.let_through(10 * self._length)
+        self.allow(10 * self._length)
 
     def _page(self, asked):
-        self._passes.acquire(timeout=PATIENCE)
+        self._passes.acquire(timeout=WAIT_TIMEOUT)
         number = int(asked.path.removeprefix("/p/"))
         links = [f"/p/{number + 1}"] * (number + 1 < self._length)
         return page(*links, title=f"Page {number}", text=f"{words(number)} stop{number}")

@@ -9,9 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 from sitespider.reports.registry import REPORTS
 from tests.dashboard.sites import NOT_A_URL, SCRIPT, crawl_twice
 from tests.support.programs import require
-from tests.support.shell import PATIENCE
+from tests.support.shell import WAIT_TIMEOUT
 
-expect.set_options(timeout=PATIENCE * 1000)
+expect.set_options(timeout=WAIT_TIMEOUT * 1000)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_a_crawl_from_the_form_to_a_download(tab, serve, gated_pages):
     expect(state).to_have_text("running")
     expect(tab.locator("#fetching")).to_have_text("/p/1")
     tab.evaluate("window.wasNotReloaded = true")
-    gated_pages.let_through(3)
+    gated_pages.allow(3)
     expect(fetched).to_have_text("5")
     expect(tab.locator(".meter strong")).to_have_text("83%")
     expect(tab.locator("#latest li").first).to_have_text("/p/3")
@@ -61,7 +61,7 @@ def test_a_crawl_from_the_form_to_a_download(tab, serve, gated_pages):
     expect(state).to_have_text("pausing")
     while state.inner_text() == "pausing":
         if site.active:
-            gated_pages.let_through()
+            gated_pages.allow()
         tab.wait_for_timeout(200)
     expect(state).to_have_text("paused")
     gated_pages.open()

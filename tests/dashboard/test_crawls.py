@@ -16,7 +16,7 @@ from tests.support.shell import wait_for
 def test_a_crawl_stops_at_its_limit_and_fetches_more(dashboard, serve, gated_pages):
     site = serve(gated_pages.routes)
     key = dashboard.start(site, max_pages=2, exclude=["/gone"])
-    gated_pages.let_through()
+    gated_pages.allow()
     assert dashboard.wait_until(key, "at its limit")["fetched"] == 2
     for _ in ("a click", "a second one"):
         reply = dashboard.post(f"crawls/{key}/resume", more=3)
@@ -75,7 +75,7 @@ def test_secrets_reach_the_site_and_nothing_else(open_dashboard, shell, serve, g
     url = f"http://ann:hunter2@{site.host}/"
     started = dashboard.submit("/", start_url=url, header="X-Key: hunter2", max_pages="3")
     wait_for(lambda: site.hits["/p/1"])
-    headers = site.asked("/")[0].headers
+    headers = site.requests_for("/")[0].headers
     assert headers["x-key"] == "hunter2"
     assert base64.b64decode(headers["authorization"].split()[1]) == b"ann:hunter2"
     exposed = [f"{each.cmdline()} {each.environ()}" for each in dashboard.crawl_processes()]
@@ -91,7 +91,7 @@ def test_secrets_reach_the_site_and_nothing_else(open_dashboard, shell, serve, g
     assert dashboard.wait_until(key, "at its limit")["fetched"] == 4
 
     dashboard.wait_until(dashboard.start(plain), "finished")
-    assert "authorization" not in plain.asked("/")[0].headers
+    assert "authorization" not in plain.requests_for("/")[0].headers
     refused = dashboard.submit("/", start_url=url, auth="a:hunter2", header="hunter2")
     assert refused.select("#header[aria-invalid]")
     exposed += [page.text, refused.text, str(started.headers), dashboard.get("/api/crawls").text]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.server import Answer, page, text
+from tests.support.server import ScriptedResponse, page, text
 
 # Makes the writer process print and warn, as a faulty library might.
 NOISY_WRITER = """
@@ -25,7 +25,9 @@ NARROWER = 'LOG_LEVELS={"sitespider.writer.rounds": "INFO"}'
 
 def test_verbose_follows_each_url_and_each_decision(shell, serve):
     site = serve({"/": page("/flaky", "/no?token=0123456789abcdef0123", "/a.pdf")})
-    site.routes["/flaky"] = lambda asked: Answer(status=503) if asked.turn < 3 else page()
+    site.routes["/flaky"] = lambda asked: (
+        ScriptedResponse(status=503) if asked.attempt < 3 else page()
+    )
     site.routes["/robots.txt"] = text("")
     log = shell.sitespider("crawl", site.url, "-v", "-s", NARROWER, "--no-sitemaps").err.replace(
         site.origin, ""

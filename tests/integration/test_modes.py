@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.server import Answer, mesh, moved, page, text
+from tests.support.server import ScriptedResponse, mesh, moved, page, text
 from tests.support.shell import spider_arguments
 
 IMPORTS = """
@@ -43,8 +43,8 @@ def routes():
     return pages | {
         "*": calendar,
         "/robots.txt": text("User-agent: *\nDisallow: /private"),
-        "/i.png": Answer(b"\x89PNG", type="image/png"),
-        "/doc.pdf": Answer(b"%PDF-1.4", type="application/pdf"),
+        "/i.png": ScriptedResponse(b"\x89PNG", type="image/png"),
+        "/doc.pdf": ScriptedResponse(b"%PDF-1.4", type="application/pdf"),
         "/away": moved("http://127.0.0.2:9/"),
     }
 

@@ -380,7 +380,7 @@ def test_the_stock_schemes_and_formats_are_those_that_we_know(table):
     assert set(getattr(default_settings, table)) == STOCK_KEYS[table]
 
 
-ALWAYS_ENABLED = {"LogCount", "MemoryUsage", "EventLoopLagMonitor"}
+ALWAYS_ENABLED = {"HttpProxyMiddleware", "LogCount", "MemoryUsage", "EventLoopLagMonitor"}
 SUBCLASS = """
 from sitespider.spiders.site import SiteSpider
 
@@ -402,7 +402,7 @@ OPT_IN = {
     ("command", "also_enabled"),
     [
         pytest.param(("crawl", "site"), set(), id="plain"),
-        pytest.param(("runspider", "mine.py"), {"HttpProxyMiddleware"}, id="subclass"),
+        pytest.param(("runspider", "mine.py"), set(), id="subclass"),
         pytest.param(
             ("crawl", "site", *(f"--set={setting}" for setting in (*OPT_IN, NO_DELAY))),
             set(OPT_IN.values()),

@@ -107,14 +107,14 @@ def test_address_scope(reach, addresses):
 @given(st.ip_addresses())
 def test_the_guard_lets_a_public_site_reach_only_public_addresses(address):
     guard = AddressGuard(SITE, (), None)
-    guard.answered(SITE, "93.184.215.14")
+    guard.record_response(SITE, "93.184.215.14")
     for origin in (SITE, "https://other.example"):
         assert not guard.allows(origin, str(address)) or ip_address(address).is_global
 
 
 def test_link_local_addresses_must_be_named():
     guard = AddressGuard("http://10.0.0.1", (), None)
-    guard.answered("http://10.0.0.1", "10.0.0.1")
+    guard.record_response("http://10.0.0.1", "10.0.0.1")
     assert guard.allows("http://10.0.0.2", "10.0.0.2")
     assert not guard.allows("http://169.254.1.1", "169.254.1.1")
     assert AddressGuard("http://169.254.1.1", (), None).allows("http://169.254.1.1", "169.254.1.1")

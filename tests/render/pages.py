@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.server import Answer
+from tests.support.server import ScriptedResponse
 
 _ADD = (
     "const add = (href, within = document.body) =>"
@@ -13,15 +13,15 @@ LEAF = "<title>Leaf</title>"
 
 def scripted(code, body="", **answer):
     """Return a page that runs `code`, which may call `add(href)` to add a link."""
-    return Answer(f"<!doctype html><body>{body}<script>{_ADD}{code}</script>", **answer)
+    return ScriptedResponse(f"<!doctype html><body>{body}<script>{_ADD}{code}</script>", **answer)
 
 
 def script(code, **answer):
-    return Answer(code, type="text/javascript", **answer)
+    return ScriptedResponse(code, type="text/javascript", **answer)
 
 
 def data(value, **answer):
-    return Answer(json.dumps(value), type="application/json", **answer)
+    return ScriptedResponse(json.dumps(value), type="application/json", **answer)
 
 
 def adding_from(url, options="{}"):

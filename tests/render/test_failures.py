@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from tests.render.pages import LEAF, adding_from, data, scripted
-from tests.support.server import HANG_UP, page, text
+from tests.support.server import CLOSE_CONNECTION, page, text
 from tests.support.shell import wait_for
-from tests.support.timing import WITH_A_LOG, hold, is_running, press_ctrl_c_twice
+from tests.support.timing import LOG_TO_FILE, block_until, is_running, press_ctrl_c_twice
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
@@ -37,7 +37,9 @@ def site(module_serve):
         | {
             "/": page(*pages),
             "/api/never": data("", wait=600),
-            "/api/flaky": lambda asked: HANG_UP if asked.turn < 3 else data("/by-flaky"),
+            "/api/flaky": lambda asked: (
+                CLOSE_CONNECTION if asked.attempt < 3 else data("/by-flaky")
+            ),
             "/api/failing": text("Down", 503),
             "*": LEAF,
         }
@@ -104,7 +106,7 @@ class PausedCrawl:
 
         def api(n):
             def respond(asked):
-                hold(self.site, lambda: self._paused_at != n)
+                block_until(self.site, lambda: self._paused_at != n)
                 return data(f"/{min(n + 1, CHAIN_LENGTH - 1)}")
 
             return respond
@@ -163,7 +165,7 @@ def test_ctrl_c_finishes_the_page_in_flight(shell, serve):
 
 
 def test_a_second_ctrl_c_stores_no_partial_page(shell, serve):
-    paused = PausedCrawl(shell, serve, *WITH_A_LOG)
+    paused = PausedCrawl(shell, serve, *LOG_TO_FILE)
     press_ctrl_c_twice(shell, paused.crawl)
     paused.crawl.finish(130)
     assert shell.rows()["/4"]["result"] == "pending"

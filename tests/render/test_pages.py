@@ -3,7 +3,7 @@
 import pytest
 
 from tests.render.pages import LEAF, adding_from, data, script, scripted
-from tests.support.server import Answer, moved, page
+from tests.support.server import ScriptedResponse, moved, page
 
 WORKER = "const source = new Worker('/worker.js'); source.onmessage = event => add(event.data)"
 # Each adds a link to /found/NAME.
@@ -98,11 +98,11 @@ def site(chromium, module_serve):
         "/words": scripted(
             "document.body.append('quok' + 'ka'); add('/')", headers={"ETag": '"1"'}
         ),
-        "/legacy": Answer(
+        "/legacy": ScriptedResponse(
             f"<meta charset=koi8-r><a href=/?я></a>{GREETING}".encode("koi8-r"),
             type="text/html",
         ),
-        "/undeclared": Answer(GREETING, type=None),
+        "/undeclared": ScriptedResponse(GREETING, type=None),
         "/fallback": scripted("", "<noscript><a href=/to/fallback>Plain</a></noscript>"),
         "/refresh": scripted("", "<meta http-equiv=refresh content='0; url=/to/refresh'>"),
         "/gone": scripted("add('/never')", status=404),

@@ -7,7 +7,7 @@ import pytest
 
 from tests.render.pages import LEAF, adding_from, data, script, scripted
 from tests.support.server import moved, page, text
-from tests.support.timing import keeps_a_delay
+from tests.support.timing import respects_delay
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
@@ -148,12 +148,12 @@ def test_shared_scripts_are_fetched_once(rows, site, other):
     assert {*SHARING, "/by-library", "/by-menu"} <= rows.paths()
     assert site.hits["/app.js"] == other.hits["/library.js"] == other.hits["/robots.txt"] == 1
     # The first pages may all request it at once. A later page gets it from the cache.
-    referers = {asked.headers["referer"] for asked in site.asked("/api/menu")}
+    referers = {asked.headers["referer"] for asked in site.requests_for("/api/menu")}
     assert referers <= {site / path for path in SHARING}
 
 
 def test_secrets_go_to_the_site_alone(rows, site, other):
-    [headers] = [each.headers for each in site.asked("/api/private")]
+    [headers] = [each.headers for each in site.requests_for("/api/private")]
     assert headers["authorization"] == "Basic bWU6czE="
     assert (headers["x-token"], headers["cookie"]) == ("s2", "session=s3")
     assert "sitespider" in headers["user-agent"]
@@ -164,7 +164,7 @@ def test_secrets_go_to_the_site_alone(rows, site, other):
 
 def test_a_scripts_own_headers_are_sent(rows, other):
     assert "/by-outside-api" in rows
-    assert other.asked("/api")[-1].headers["x-key"] == "public"
+    assert other.requests_for("/api")[-1].headers["x-key"] == "public"
 
 
 def busy_site(serve, pages, wait=0.0):
@@ -180,7 +180,7 @@ def test_pages_and_subrequests_share_the_connection_limit(shell, serve, flags):
     rows = shell.crawl(site, "--render", *flags)
     assert [rows.outcome(url) for url in rows] == [(200, "ok", None)] * 7
     assert site.hits["/api?3"] == 6
-    assert site.most_at_once <= flags[1]
+    assert site.peak_concurrency <= flags[1]
 
 
 def test_subrequests_obey_the_delay_which_does_not_count_towards_the_timeout(shell, serve):
@@ -188,7 +188,7 @@ def test_subrequests_obey_the_delay_which_does_not_count_towards_the_timeout(she
     rows = shell.crawl(site, "--render", "--delay", 0.5, "--timeout", 7, "--no-sitemaps")
     assert rows.outcome("/") == (200, "ok", None)
     assert len(site.log) == 18
-    assert keeps_a_delay(site, 0.5)
+    assert respects_delay(site, 0.5)
 
 
 def test_a_public_site_cannot_steer_the_browser_to_a_private_address(shell, serve):

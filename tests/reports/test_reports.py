@@ -10,7 +10,7 @@ from sitespider.reports.core.report import View
 from sitespider.reports.lookup.search import search
 from sitespider.reports.registry import REPORTS
 from tests.support.in_process import InProcess
-from tests.support.server import Answer, moved, text
+from tests.support.server import ScriptedResponse, moved, text
 
 CASINO = "https://casino.example/bonus"
 LEGACY = "<meta charset=shift_jis><title>東京</title><p>東京都の天気予報".encode("shift_jis")
@@ -61,8 +61,8 @@ def site(module_serve):
         "/variant": html("Walrus", head="<link rel=canonical href=/a>"),
         "/bare": "<p>Nothing in the head <a href='https://bücher.example/ü'>books</a>",
         "/zh": html("中文", "<p>今天北京的天气很好"),
-        "/ja": Answer(LEGACY, type="text/html"),
-        "/x&y'z|": Answer(
+        "/ja": ScriptedResponse(LEGACY, type="text/html"),
+        "/x&y'z|": ScriptedResponse(
             html("Odd"), headers={"Last-Modified": "Tue, 02 Jan 2024 03:04:05 GMT", "X-Né": "v"}
         ),
         "/orphan": html("Orphan écrit"),

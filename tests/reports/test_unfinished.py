@@ -9,7 +9,7 @@ from sitespider.reports.registry import REPORTS
 from tests.support.in_process import InProcess
 from tests.support.server import page
 from tests.support.shell import wait_for
-from tests.support.timing import WITH_A_LOG, press_ctrl_c_twice
+from tests.support.timing import LOG_TO_FILE, press_ctrl_c_twice
 
 
 @pytest.mark.both_stores
@@ -37,7 +37,7 @@ def test_reports_keep_up_with_a_crawl_and_say_that_it_is_incomplete(shell, serve
     wait_for(lambda: reader.listing("status")[0]["state"] == "interrupted")
     assert "This crawl is incomplete" in reader.sitespider("export", "html").out
 
-    process = shell.start("sitespider", "resume", *WITH_A_LOG)
+    process = shell.start("sitespider", "resume", *LOG_TO_FILE)
     wait_for(lambda: site.hits["/slow"] == 2)
     press_ctrl_c_twice(shell, process)
     process.finish(130)

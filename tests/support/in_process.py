@@ -6,7 +6,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from unittest.mock import patch
 
 from sitespider.cli import run
-from tests.support.shell import Done
+from tests.support.shell import CommandResult
 
 
 class InProcess:
@@ -27,7 +27,7 @@ class InProcess:
             redirect_stderr(err),
         ):
             exit_status = run(list(map(str, arguments)))
-        done = Done(exit_status, out.buffer.getvalue(), err.buffer.getvalue().decode())
+        done = CommandResult(exit_status, out.buffer.getvalue(), err.buffer.getvalue().decode())
         assert status in (None, exit_status), f"{exit_status}: {done.out}{done.err}"
         return done
 

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 
 
 @dataclass
-class Answer:
+class ScriptedResponse:
     """A response. `wire` replaces all its bytes. An iterator as `body` is sent with no length."""
 
     body: str | bytes | Iterable[bytes] = b""
@@ -27,17 +27,17 @@ class Answer:
 
 
 @dataclass
-class Asked:
+class ReceivedRequest:
     method: str
     path: str
     headers: dict  # By lower-case name.
     body: bytes
     # 1 the first time that this path is asked for.
-    turn: int
+    attempt: int
     time: float
 
 
-HANG_UP = Answer(wire=b"")
+CLOSE_CONNECTION = ScriptedResponse(wire=b"")
 
 
 def free_port():
@@ -51,12 +51,12 @@ def page(*links, title="A page", text=""):
 
 
 def text(body, status=200):
-    return Answer(body, status, "text/plain")
+    return ScriptedResponse(body, status, "text/plain")
 
 
 def moved(location, status=302, **headers):
     named = {name.replace("_", "-"): value for name, value in headers.items()}
-    return Answer(status=status, headers={"Location": location} | named)
+    return ScriptedResponse(status=status, headers={"Location": location} | named)
 
 
 def words(seed, count=30):
@@ -69,7 +69,9 @@ def tree(size, wait=0.0, fan=3):
     """`size` pages in all, each reached from one other."""
     paths = ["/", *(f"/p/{n}" for n in range(1, size))]
     return {
-        path: Answer(page(*paths[fan * n + 1 : fan * n + fan + 1], text=words(n)), wait=wait)
+        path: ScriptedResponse(
+            page(*paths[fan * n + 1 : fan * n + fan + 1], text=words(n)), wait=wait
+        )
         for n, path in enumerate(paths)
     }
 
@@ -81,7 +83,7 @@ def mesh(size, wait=0.0, seed=0):
     for number, path in enumerate(list(routes)):
         extra = [f"/p/{pick.randrange(1, size)}#part", f"/old/{number % 9}", f"/gone/{number % 7}"]
         links = "".join(f'<a href="{link}">to {link}</a>' for link in pick.sample(extra, 2))
-        routes[path] = Answer(routes[path].body + links, wait=wait * 2 * pick.random())
+        routes[path] = ScriptedResponse(routes[path].body + links, wait=wait * 2 * pick.random())
     return routes | {f"/old/{n}": moved(f"/p/{size - 1 - n}", 301) for n in range(9)}
 
 
@@ -104,10 +106,12 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.requestline.split(" ")[1]
         with site.lock:
             site.hits[path] += 1
-            asked = Asked(self.command, path, headers, body, site.hits[path], time.monotonic())
+            asked = ReceivedRequest(
+                self.command, path, headers, body, site.hits[path], time.monotonic()
+            )
             site.log.append(asked)
             site.active += 1
-            site.most_at_once = max(site.most_at_once, site.active)
+            site.peak_concurrency = max(site.peak_concurrency, site.active)
         try:
             answer = site.answer(asked)
             site.stopped.wait(answer.wait)
@@ -147,8 +151,9 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class Site:
-    """`routes` maps a path, or `*`, to HTML, an `Answer`, or a function from `Asked` to either.
+    """`routes` maps a path, or `*`, to HTML, a `ScriptedResponse`, or a function giving either.
 
+    A function gets the `ReceivedRequest`.
     Anything else is 404. The routes can be changed while it runs.
     """
 
@@ -156,7 +161,7 @@ class Site:
         self.routes = dict(routes or {})
         self.log = []
         self.hits = Counter()
-        self.active = self.most_at_once = self.streamed = 0
+        self.active = self.peak_concurrency = self.streamed = 0
         self.lock = threading.Lock()
         self.stopped = threading.Event()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -180,9 +185,11 @@ class Site:
     def answer(self, asked):
         route = self.routes.get(asked.path, self.routes.get("*"))
         route = route(asked) if callable(route) else route
-        return Answer(route) if isinstance(route, str) else route or text("Not found", 404)
+        return (
+            ScriptedResponse(route) if isinstance(route, str) else route or text("Not found", 404)
+        )
 
-    def asked(self, path):
+    def requests_for(self, path):
         return [each for each in self.log if each.path == path]
 
     def stop(self):

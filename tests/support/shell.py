@@ -17,11 +17,11 @@ from tests.support.forkserver import ForkServer
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[2]
-PATIENCE = 90
+WAIT_TIMEOUT = 90
 
 
 def wait_for(condition, what="the condition"):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
         time.sleep(0.005)
@@ -33,7 +33,7 @@ def spider_arguments(**options):
 
 
 @dataclass
-class Done:
+class CommandResult:
     status: int
     raw: bytes
     err: str
@@ -47,7 +47,7 @@ class Done:
         return [json.loads(line) for line in self.raw.splitlines()]
 
 
-class Running:
+class RunningCommand:
     """A started command, with the attributes of its `Popen` or `ForkedProcess`."""
 
     def __init__(self, command, fork_server=None, **options):
@@ -64,11 +64,11 @@ class Running:
 
         None accepts any status, and "traceback" accepts a traceback too.
         """
-        self.wait(PATIENCE)
+        self.wait(WAIT_TIMEOUT)
         for file in self._files:
             file.seek(0)
         out, err = self._files
-        done = Done(self.returncode, out.read(), err.read().decode(errors="replace"))
+        done = CommandResult(self.returncode, out.read(), err.read().decode(errors="replace"))
         assert "Traceback" not in done.err or status == "traceback", done.err
         assert status in (None, "traceback", done.status), f"{done.status}: {done.out}{done.err}"
         return done
@@ -136,7 +136,9 @@ class Shell:
         command = [*self.prefix, BIN / program, *map(str, arguments)]
         is_plain = program in ("sitespider", "scrapy") and not (self.prefix or options)
         server = _fork_server() if is_plain and self.may_fork else None
-        self._started.append(Running(command, server, cwd=self.folder, env=self.env, **options))
+        self._started.append(
+            RunningCommand(command, server, cwd=self.folder, env=self.env, **options)
+        )
         return self._started[-1]
 
     def sitespider(self, *arguments, status=0):

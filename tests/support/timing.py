@@ -10,16 +10,16 @@ from tests.support.shell import wait_for
 
 # For a crawl whose requests a test holds, so that none is given up and sent again.
 LONG_TIMEOUT = 600
-WITH_A_LOG = "-s", "LOG_LEVEL=INFO", "-s", "LOG_FILE=crawl.log"
+LOG_TO_FILE = "-s", "LOG_LEVEL=INFO", "-s", "LOG_FILE=crawl.log"
 
 
-def hold(site, until):
+def block_until(site, until):
     """Block a route until `until()` is true or the site stops."""
     while not until() and not site.stopped.wait(0.005):
         pass
 
 
-class Dam:
+class RequestGate:
     """Blocks a site's responses while it has had more than `level` requests."""
 
     def __init__(self, site, level):
@@ -27,23 +27,23 @@ class Dam:
         answer = site.answer
 
         def held(asked):
-            hold(site, lambda: len(site.log) <= self.level)
+            block_until(site, lambda: len(site.log) <= self.level)
             return answer(asked)
 
         site.answer = held
 
-    def wait_until_full(self):
+    def wait_until_blocking(self):
         wait_for(lambda: len(self._site.log) > self.level, f"{self.level} requests")
 
-    def let_through(self, requests):
+    def allow(self, requests):
         self.level = len(self._site.log) + requests
-        self.wait_until_full()
+        self.wait_until_blocking()
 
     def open(self):
         self.level = math.inf
 
 
-def keeps_a_delay(site, delay):
+def respects_delay(site, delay):
     """Whether no request came before its turn, counting from robots.txt.
 
     A server may note a request late, which makes the next gap look short. It cannot note the
@@ -54,7 +54,7 @@ def keeps_a_delay(site, delay):
 
 
 def press_ctrl_c_twice(shell, process):
-    """Send SIGINT twice to a command started `WITH_A_LOG`."""
+    """Send SIGINT twice to a command started `LOG_TO_FILE`."""
     process.send_signal(signal.SIGINT)
     # Two pending signals would be delivered as one.
     wait_for(lambda: "Received SIGINT" in (shell.folder / "crawl.log").read_text())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.server import Answer, moved, page, text, words
+from tests.support.server import ScriptedResponse, moved, page, text, words
 
 LOGIN = "--header", "Cookie: session=1"
 ACTIONS = {
@@ -100,7 +100,7 @@ def test_a_mistyped_secret_is_not_repeated(shell, dead_origin, flags):
 
 
 def test_long_cookies_are_sent_whole_or_refused(shell, serve):
-    site = serve({"/": Answer(page("/a"), headers={"Set-Cookie": "new=1"}), "/a": page()})
+    site = serve({"/": ScriptedResponse(page("/a"), headers={"Set-Cookie": "new=1"}), "/a": page()})
     pairs = dict.fromkeys("abc", "x" * 3000)
     shell.write("jar", "\n".join(f"127.0.0.1 FALSE / FALSE 0 {k} {v}" for k, v in pairs.items()))
     assert "8,190 bytes" in shell.sitespider("crawl", site.url, "--cookies", "jar", status=2).err

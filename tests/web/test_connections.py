@@ -99,4 +99,4 @@ def test_a_proxy_from_the_environment_with_its_login_and_exceptions(shell, serve
     shell.env |= {"http_proxy": f"http://u:p@{proxy.host}", "no_proxy": "127.0.0.2"}
     assert len(shell.crawl("http://127.0.0.1:1/", "--check", "external").paths()) == 2
     assert {asked.headers["proxy-authorization"] for asked in proxy.log} == {"Basic dTpw"}
-    assert "proxy-authorization" not in direct.asked("/")[0].headers
+    assert "proxy-authorization" not in direct.requests_for("/")[0].headers

@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
-from tests.support.server import HANG_UP, Answer, moved, page, text, tree
-from tests.support.timing import hold, keeps_a_delay
+from tests.support.server import CLOSE_CONNECTION, ScriptedResponse, moved, page, text, tree
+from tests.support.timing import block_until, respects_delay
 
 
 def sitemap(tag, *urls):
@@ -31,7 +31,7 @@ def test_robots_txt_is_followed_to_another_host_and_binds_redirects_too(shell, s
 def test_crawl_delay_is_a_minimum(shell, serve):
     site = serve(tree(4) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 0.5")})
     shell.crawl(site, "--delay", "0.1")
-    assert keeps_a_delay(site, 0.5)
+    assert respects_delay(site, 0.5)
 
 
 @pytest.mark.both_stores
@@ -40,7 +40,7 @@ def test_sitemaps_of_every_kind(shell, serve):
     site = serve({"/": page("/linked"), "/orphan": page("/its-child"), "*": page()})
     entity = f'<!DOCTYPE u [<!ENTITY e "{site / "expanded"}">]>' + sitemap("url", "&e;")
     parts = {
-        "/a.gz": Answer(
+        "/a.gz": ScriptedResponse(
             gzip.compress(sitemap("url", site / "orphan", other.url).encode()), type=None
         ),
         "/b.txt": text(f"\ufeff{site / 'from-text'}\r\n\r\n{site / 'linked'}\r\n"),
@@ -69,7 +69,11 @@ def test_an_outage_is_waited_out_behind_scrapys_cache(shell, serve):
     pages = tree(40)
 
     def down_for_twelve_requests(asked):
-        return HANG_UP if 20 < len(site.log) <= 32 else pages.get(asked.path.partition("?")[0])
+        return (
+            CLOSE_CONNECTION
+            if 20 < len(site.log) <= 32
+            else pages.get(asked.path.partition("?")[0])
+        )
 
     site = serve({"*": down_for_twelve_requests, "/robots.txt": text("")})
     cache = "-s", "HTTPCACHE_ENABLED=1", "-s", "HTTPCACHE_DIR=cache"
@@ -78,7 +82,9 @@ def test_an_outage_is_waited_out_behind_scrapys_cache(shell, serve):
 
 def test_a_long_outage_stops_the_crawl_and_breaks_no_link(shell, serve):
     pages = tree(60)
-    site = serve({"*": lambda asked: pages.get(asked.path) if len(site.log) < 20 else HANG_UP})
+    site = serve(
+        {"*": lambda asked: pages.get(asked.path) if len(site.log) < 20 else CLOSE_CONNECTION}
+    )
     done = shell.sitespider("crawl", site.url, "-s", "SITESPIDER_OUTAGE_WAIT=1", status=3)
     assert "has been down" in done.err
     assert not shell.rows().paths("broken")
@@ -88,22 +94,24 @@ def test_a_long_outage_stops_the_crawl_and_breaks_no_link(shell, serve):
 
 
 def test_robots_txt_is_waited_for_when_it_is_rate_limited(shell, serve):
-    busy = Answer(status=429, headers={"Retry-After": "1"})
+    busy = ScriptedResponse(status=429, headers={"Retry-After": "1"})
     site = serve(tree(3))
-    site.routes["/robots.txt"] = lambda a: busy if a.turn == 1 else "User-agent: *\nDisallow: /p/"
+    site.routes["/robots.txt"] = lambda a: (
+        busy if a.attempt == 1 else "User-agent: *\nDisallow: /p/"
+    )
     assert shell.crawl(site).paths() == {"/"}
     assert site.log[1].time - site.log[0].time >= 1
 
 
 def test_a_further_host_of_the_site_gets_time_to_recover(shell, serve):
     other = serve({"/": page()}, host="127.0.0.2")
-    other.routes["/robots.txt"] = lambda asked: text("", 503 if asked.turn < 4 else 404)
+    other.routes["/robots.txt"] = lambda asked: text("", 503 if asked.attempt < 4 else 404)
     rows = shell.crawl(serve({"/": page(other.url)}), "--allowed-domains", other.host)
     assert rows[other.url]["result"] == "ok"
 
 
 def test_a_sitemap_that_fails_is_mentioned_and_can_be_retried(shell, serve):
-    site = serve({"/": page(), "/orphan": page(), "/sitemap.xml": Answer(status=501)})
+    site = serve({"/": page(), "/orphan": page(), "/sitemap.xml": ScriptedResponse(status=501)})
     assert "Cannot read the sitemap" in shell.sitespider("crawl", site.url).err
     site.routes["/sitemap.xml"] = sitemap("url", site / "orphan")
     shell.sitespider("resume", "--retry")
@@ -112,7 +120,7 @@ def test_a_sitemap_that_fails_is_mentioned_and_can_be_retried(shell, serve):
 
 def test_a_page_in_a_section_that_only_the_sitemap_leads_to_is_found_on_another(shell, serve):
     def after_a_is_stored(asked):
-        hold(site, lambda: site.hits["/from-a"])
+        block_until(site, lambda: site.hits["/from-a"])
         return page("/a")
 
     site = serve({"/": page(), "/a": page("/a", "/from-a"), "/b": after_a_is_stored})

@@ -6,31 +6,31 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.server import Answer, moved, page, text
-from tests.support.timing import hold
+from tests.support.server import ScriptedResponse, moved, page, text
+from tests.support.timing import block_until
 
 
 @pytest.mark.both_stores
 def test_verdicts(shell, serve, dead_origin):
     answers = {
         "/fine": ('<title>Fine</title><p id="here"><a href="/deeper">x</a>', "ok", None),
-        "/gone": (Answer(status=404), "broken", "http-error"),
-        "/no-bots": (Answer(status=403), "unverified", "blocked"),
-        "/999": (Answer(status=999), "unverified", "blocked"),
+        "/gone": (ScriptedResponse(status=404), "broken", "http-error"),
+        "/no-bots": (ScriptedResponse(status=403), "unverified", "blocked"),
+        "/999": (ScriptedResponse(status=999), "unverified", "blocked"),
         "/private": (page(), "skipped", "robots"),
     }
     routes = {path: answer for path, (answer, *_) in answers.items()}
     other = serve(routes | {"/robots.txt": text("User-agent: *\nDisallow: /private")}, "127.0.0.2")
-    busy = serve({"/": Answer(status=429, headers={"Retry-After": "3600"})}, "127.0.0.2")
+    busy = serve({"/": ScriptedResponse(status=429, headers={"Retry-After": "3600"})}, "127.0.0.2")
     ailing = serve({"/robots.txt": text("", 500)}, "127.0.0.2")
 
     def in_pairs(asked):
-        hold(crowded, lambda: asked.path == "/robots.txt" or crowded.most_at_once > 1)
-        return Answer(wait=0.05)
+        block_until(crowded, lambda: asked.path == "/robots.txt" or crowded.peak_concurrency > 1)
+        return ScriptedResponse(wait=0.05)
 
     def last_of_all(asked):
         """Were the slow host to hold up another, it would time out."""
-        hold(slow, lambda: len(crowded.log) > 12)
+        block_until(slow, lambda: len(crowded.log) > 12)
         return page()
 
     crowded, slow = serve({"*": in_pairs}, "127.0.0.2"), serve({"*": last_of_all}, "127.0.0.2")
@@ -47,13 +47,13 @@ def test_verdicts(shell, serve, dead_origin):
 
     assert {url: rows.outcome(url)[1:] for url in expected} == expected
     assert not {"/deeper", "/private", "/form"} & other.hits.keys()
-    assert (crowded.most_at_once, busy.hits["/"]) == (2, 1)
+    assert (crowded.peak_concurrency, busy.hits["/"]) == (2, 1)
     assert all("referer" not in asked.headers for asked in other.log)
     assert shell.query("SELECT count(*) FROM pages WHERE anchors LIKE '%here%'") == [(1,)]
 
 
 def test_a_silent_host_is_waited_for_only_once(shell, serve):
-    silent = serve({"*": Answer(wait=60)}, "127.0.0.2")
+    silent = serve({"*": ScriptedResponse(wait=60)}, "127.0.0.2")
     urls = [silent / str(n) for n in range(30)]
     shell.crawl(serve({"/": page(*urls)}))
     shell.sitespider("resume", "--check", "external", "--timeout", 0.5)
@@ -66,12 +66,15 @@ def test_secrets_reach_the_site_and_nothing_else(shell, serve):
     neighbour = serve({"*": page()})
     login = "Basic " + base64.b64encode(b"me:s3cret-pw").decode()
     home = page("/in", "/out", "/logout", neighbour.url) + '<a href="/bye">Sign out</a>'
-    routes = {"/": Answer(home, headers={"Set-Cookie": "new=s3cret-session"}), "/in": page()}
+    routes = {
+        "/": ScriptedResponse(home, headers={"Set-Cookie": "new=s3cret-session"}),
+        "/in": page(),
+    }
     routes["/out"] = moved(neighbour / "hop")
 
     def members_only(asked):
         is_in = asked.headers.get("authorization") == login
-        return routes.get(asked.path) if is_in else Answer(status=401)
+        return routes.get(asked.path) if is_in else ScriptedResponse(status=401)
 
     site = serve({"*": members_only})
     shell.write("jar.txt", "#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\ts3cret-cookie\r\n")
@@ -84,7 +87,7 @@ def test_secrets_reach_the_site_and_nothing_else(shell, serve):
     shell.env["SITESPIDER_AUTH"] = "me:s3cret-pw"
     second = shell.spider(*flags, more=9, **secrets)
 
-    sent = site.asked("/in")[0].headers
+    sent = site.requests_for("/in")[0].headers
     assert sent["x-token"] == "s3cret-token"
     assert set(sent["cookie"].split("; ")) == {"sid=s3cret-cookie", "new=s3cret-session"}
     assert not {"/logout", "/bye"} & site.hits.keys()
@@ -135,7 +138,7 @@ def test_secrets_with_no_clear_place_to_go_are_refused(shell, serve):
     listed = ("crawl", "--urls", shell.write("list", f"{first.url}\n{mine.url}"), "--auth", "a:b")
     assert "allowed_domains" in shell.sitespider(*listed, status=2).err
     shell.sitespider(*listed, "--allowed-domains", mine.host)
-    assert "authorization" in mine.asked("/")[0].headers
+    assert "authorization" in mine.requests_for("/")[0].headers
     assert all("authorization" not in asked.headers for asked in first.log)
 
     cookies = shell.write("cookies.txt", "a.example FALSE / FALSE 0 session 1")

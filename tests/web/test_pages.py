@@ -3,13 +3,13 @@
 import pytest
 
 from sitespider import limits
-from tests.support.server import Answer, page, text
+from tests.support.server import ScriptedResponse, page, text
 
 LINK = '<a href="{}">x</a>'
 
 
 def html(body, charset=None):
-    return Answer(body, type="text/html" + (f"; charset={charset}" if charset else ""))
+    return ScriptedResponse(body, type="text/html" + (f"; charset={charset}" if charset else ""))
 
 
 # By path: the answer, and every path that it links to.
@@ -49,13 +49,13 @@ PAGES = {
         {"/w_1,h_2/s.png", "/s2.png", "/p.jpg", "/v.mp4", "/bg.png", "/i.css"},
     ),
     "/css/a.css": (
-        Answer('@import url(b.css); a{src:url("../f\\6f nt.woff")}', type="text/css"),
+        ScriptedResponse('@import url(b.css); a{src:url("../f\\6f nt.woff")}', type="text/css"),
         {"/css/b.css", "/font.woff"},
     ),
     "/refresh": ("<meta content=\"5 ; URL = '/r1'\" http-equiv=REFRESH>", {"/r1"}),
     "/reload": ("<meta http-equiv=refresh content=30>", set()),
     "/refresh-legacy": (
-        Answer(
+        ScriptedResponse(
             b"<meta http-equiv=refresh content='0,/r3?q=\x93\xfa'>", type="text/html; charset=sjis"
         ),
         {"/r3?q=%93%FA"},
@@ -66,21 +66,21 @@ PAGES = {
         {"/s1", "/s2"},
     ),
     "/srcdoc": ('<iframe srcdoc="<a href=/s3>x</a>"></iframe>', {"/s3"}),
-    "/refresh-header": (Answer("", headers={"Refresh": "0; url=/r2"}), {"/r2"}),
+    "/refresh-header": (ScriptedResponse("", headers={"Refresh": "0; url=/r2"}), {"/r2"}),
     "/deep": ("<div>" * 60_000 + LINK.format("/d1"), {"/d1"}),
     "/nul": ("<p>a\0b" + LINK.format("/n1"), {"/n1"}),
     "/xhtml": (
-        Answer(
+        ScriptedResponse(
             '<html><script src="/x.js"/><a href="/x1">x</a></html>', type="application/xhtml+xml"
         ),
         {"/x.js", "/x1"},
     ),
-    "/untyped": (Answer("\n <HTML>" + LINK.format("/u1"), type=None), {"/u1"}),
+    "/untyped": (ScriptedResponse("\n <HTML>" + LINK.format("/u1"), type=None), {"/u1"}),
     "/untyped-long": (
-        Answer("<!DOCTYPE html>" + " " * 5000 + LINK.format("/u2"), type=None),
+        ScriptedResponse("<!DOCTYPE html>" + " " * 5000 + LINK.format("/u2"), type=None),
         {"/u2"},
     ),
-    "/untyped-text": (Answer("Words, then " + LINK.format("/no"), type=None), set()),
+    "/untyped-text": (ScriptedResponse("Words, then " + LINK.format("/no"), type=None), set()),
     "/plain": (text(page("/no")), set()),
     "/bom": (html(b"\xef\xbb\xbf" + LINK.format("/é").encode(), "koi8-r"), {"/%C3%A9"}),
     "/utf-16": (html(LINK.format("/ü?ü").encode("utf-16")), {"/%C3%BC?%C3%BC"}),
@@ -156,7 +156,7 @@ def test_an_href_that_does_not_parse_is_broken(crawled, href):
 def test_a_login_in_a_link_is_neither_stored_nor_sent(crawled):
     site, rows, _ = crawled
     assert rows["/with-login"]["status"] == 200
-    assert "authorization" not in site.asked("/with-login")[0].headers
+    assert "authorization" not in site.requests_for("/with-login")[0].headers
 
 
 def test_only_a_url_past_the_limit_is_skipped_and_its_row_says_why(crawled, module_shell):

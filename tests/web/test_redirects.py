@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.server import Answer, moved, page, text, tree
+from tests.support.server import ScriptedResponse, moved, page, text, tree
 
 
 def gate(cookie, otherwise):
@@ -28,8 +28,10 @@ def test_redirects(shell, serve):
         "/session": moved("/landing?PHPSESSID=77#part"),
         "/latin": moved("/caf\xe9 x"),
         "/utf-8": moved("/naïve".encode().decode("latin-1")),
-        "/false-gzip": Answer("x", 301, headers={"Location": "/a", "Content-Encoding": "gzip"}),
-        "/nowhere": Answer(page(), 302),
+        "/false-gzip": ScriptedResponse(
+            "x", 301, headers={"Location": "/a", "Content-Encoding": "gzip"}
+        ),
+        "/nowhere": ScriptedResponse(page(), 302),
         "/nonsense": moved("http://[/"),
         "/app": moved("whatsapp://send"),
         "/away": moved(other.url),
@@ -38,7 +40,9 @@ def test_redirects(shell, serve):
     }
     routes = chain("twenty", 20) | chain("long", 21) | linked
     routes |= {"/pong": moved("/ping"), "/porter": moved("/door", Set_Cookie="b=1")}
-    routes["/a"] = Answer(wire=b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nEtag: \0\r\n\r\n")
+    routes["/a"] = ScriptedResponse(
+        wire=b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nEtag: \0\r\n\r\n"
+    )
     site = serve(routes | {"/": page(*linked), "/folder/": page("inside"), "*": page()})
     rows = shell.crawl(site, "--check", "external")
 
@@ -93,9 +97,9 @@ def test_a_retry_sees_that_redirects_have_been_mended(shell, serve):
 
 
 def test_a_resumed_crawl_gets_the_cookie_that_the_home_page_gave(shell, serve):
-    pages, refusal = tree(30), Answer(status=403)
+    pages, refusal = tree(30), ScriptedResponse(status=403)
     site = serve({"*": lambda a: pages.get(a.path) if "cookie" in a.headers else refusal})
-    site.routes["/"] = Answer(page(*pages), headers={"Set-Cookie": "in=1"})
+    site.routes["/"] = ScriptedResponse(page(*pages), headers={"Set-Cookie": "in=1"})
     shell.crawl(site, "--max-pages", 3)
     shell.sitespider("resume", "--max-pages", "none")
     assert (shell.rows().paths(), site.hits["/"]) == (set(pages), 2)

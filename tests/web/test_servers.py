@@ -9,7 +9,7 @@ import brotli
 import pytest
 
 from sitespider.compression import zstd
-from tests.support.server import HANG_UP, Answer, page
+from tests.support.server import CLOSE_CONNECTION, ScriptedResponse, page
 
 BODY = b"<title>Here</title>" + b"<p>words" * 100
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n"
@@ -19,7 +19,7 @@ CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
 
 
 def coded(name, body):
-    return Answer(body, headers={"Content-Encoding": name})
+    return ScriptedResponse(body, headers={"Content-Encoding": name})
 
 
 def drip(asked):
@@ -29,28 +29,32 @@ def drip(asked):
             time.sleep(0.2)
             yield b" "
 
-    return Answer(slowly())
+    return ScriptedResponse(slowly())
 
 
 WHOLE = {
-    "bare-line-feeds": Answer(wire=b"HTTP/1.1 200\nContent-Type: text/html\n\n" + BODY),
-    "http-1.0": Answer(wire=b"HTTP/1.0 200 OK\r\n\r\n" + BODY),
-    "early-hints": Answer(wire=b"HTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\n" + OK + b"\r\n" + BODY),
-    "folded-header": Answer(wire=OK + b"X-Long: a\r\n\tb\r\n\r\n" + BODY),
-    "latin-header": Answer(wire=OK + b"X-Name: caf\xe9\r\nBad Name: 1\r\n\r\n" + BODY),
-    "header-without-colon": Answer(wire=OK + b"oops\r\n\r\n" + BODY),
-    "long-header": Answer(BODY, headers={"Content-Security-Policy": "a" * 90_000}),
-    "length-twice": Answer(wire=OK + SIZE + SIZE + b"\r\n" + BODY),
-    "length-not-a-number": Answer(wire=OK + b"Content-Length: none\r\n\r\n" + BODY),
-    "length-and-chunks": Answer(
+    "bare-line-feeds": ScriptedResponse(wire=b"HTTP/1.1 200\nContent-Type: text/html\n\n" + BODY),
+    "http-1.0": ScriptedResponse(wire=b"HTTP/1.0 200 OK\r\n\r\n" + BODY),
+    "early-hints": ScriptedResponse(
+        wire=b"HTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\n" + OK + b"\r\n" + BODY
+    ),
+    "folded-header": ScriptedResponse(wire=OK + b"X-Long: a\r\n\tb\r\n\r\n" + BODY),
+    "latin-header": ScriptedResponse(wire=OK + b"X-Name: caf\xe9\r\nBad Name: 1\r\n\r\n" + BODY),
+    "header-without-colon": ScriptedResponse(wire=OK + b"oops\r\n\r\n" + BODY),
+    "long-header": ScriptedResponse(BODY, headers={"Content-Security-Policy": "a" * 90_000}),
+    "length-twice": ScriptedResponse(wire=OK + SIZE + SIZE + b"\r\n" + BODY),
+    "length-not-a-number": ScriptedResponse(wire=OK + b"Content-Length: none\r\n\r\n" + BODY),
+    "length-and-chunks": ScriptedResponse(
         wire=OK + b"Content-Length: 3\r\n" + CHUNKED[len(OK) :] + CHUNK + b"0\r\n\r\n"
     ),
-    "chunk-trailers": Answer(wire=CHUNKED + CHUNK + b"0\r\nX-Sum: 1\r\n\r\n"),
-    "identity-transfer": Answer(wire=OK + b"Transfer-Encoding: identity\r\n\r\n" + BODY),
-    "unknown-transfer": Answer(wire=OK + b"Transfer-Encoding: binary\r\n\r\n" + BODY),
-    "lower-case-status": Answer(wire=b"http/1.1 200 ok\r\nContent-Type: text/html\r\n\r\n" + BODY),
-    "blank-line-first": Answer(wire=b"\r\n" + OK + b"\r\n" + BODY),
-    "bytes-after-the-end": Answer(wire=OK + SIZE + b"\r\n" + BODY + b"junk"),
+    "chunk-trailers": ScriptedResponse(wire=CHUNKED + CHUNK + b"0\r\nX-Sum: 1\r\n\r\n"),
+    "identity-transfer": ScriptedResponse(wire=OK + b"Transfer-Encoding: identity\r\n\r\n" + BODY),
+    "unknown-transfer": ScriptedResponse(wire=OK + b"Transfer-Encoding: binary\r\n\r\n" + BODY),
+    "lower-case-status": ScriptedResponse(
+        wire=b"http/1.1 200 ok\r\nContent-Type: text/html\r\n\r\n" + BODY
+    ),
+    "blank-line-first": ScriptedResponse(wire=b"\r\n" + OK + b"\r\n" + BODY),
+    "bytes-after-the-end": ScriptedResponse(wire=OK + SIZE + b"\r\n" + BODY + b"junk"),
     "gzip": coded("GZIP", gzip.compress(BODY)),
     "gzip-then-junk": coded("gzip", gzip.compress(BODY) + b"\r\njunk"),
     "gzip-twice": coded("gzip, gzip", gzip.compress(gzip.compress(BODY))),
@@ -59,32 +63,40 @@ WHOLE = {
     "brotli": coded("br", brotli.compress(BODY)),
     "zstd-frames": coded("zstd", zstd.compress(BODY[:50]) + zstd.compress(BODY[50:])),
     "not-a-coding": coded("utf-8", BODY),
-    "dropped-once": lambda asked: HANG_UP if asked.turn == 1 else Answer(BODY),
-    "cut-short-once": lambda a: (
-        Answer(wire=OK + SIZE + b"\r\n<ti") if a.turn == 1 else Answer(BODY)
+    "dropped-once": lambda asked: (
+        CLOSE_CONNECTION if asked.attempt == 1 else ScriptedResponse(BODY)
     ),
-    "no-body-twice": lambda a: Answer(wire=OK + SIZE + b"\r\n") if a.turn < 3 else Answer(BODY),
-    "longer-header": Answer(BODY, headers={"Content-Security-Policy": "x" * 120_000}),
-    "busy-twice": lambda asked: Answer(status=502) if asked.turn < 3 else Answer(BODY),
+    "cut-short-once": lambda a: (
+        ScriptedResponse(wire=OK + SIZE + b"\r\n<ti") if a.attempt == 1 else ScriptedResponse(BODY)
+    ),
+    "no-body-twice": lambda a: (
+        ScriptedResponse(wire=OK + SIZE + b"\r\n") if a.attempt < 3 else ScriptedResponse(BODY)
+    ),
+    "longer-header": ScriptedResponse(BODY, headers={"Content-Security-Policy": "x" * 120_000}),
+    "busy-twice": lambda asked: (
+        ScriptedResponse(status=502) if asked.attempt < 3 else ScriptedResponse(BODY)
+    ),
 }
 TRUNCATED = {
-    "cut-short": Answer(wire=OK + b"Content-Length: 99999\r\n\r\n" + BODY),
-    "no-last-chunk": Answer(wire=CHUNKED + CHUNK),
-    "endless": lambda asked: Answer(itertools.chain([BODY], itertools.repeat(b" " * 65536))),
+    "cut-short": ScriptedResponse(wire=OK + b"Content-Length: 99999\r\n\r\n" + BODY),
+    "no-last-chunk": ScriptedResponse(wire=CHUNKED + CHUNK),
+    "endless": lambda asked: ScriptedResponse(
+        itertools.chain([BODY], itertools.repeat(b" " * 65536))
+    ),
     "bomb": coded("gzip", gzip.compress(BODY + b" " * 30_000_000, 1)),
     "zstd-bomb": coded("zstd", zstd.compress(BODY + b" " * 30_000_000)),
     "drip": drip,
 }
 FAILED = {
-    "dropped": (HANG_UP, (None, "broken", "protocol")),
-    "garbage": (Answer(wire=b"\x00\x01 not HTTP"), (None, "broken", "protocol")),
-    "half-a-head": (Answer(wire=OK), (None, "broken", "protocol")),
+    "dropped": (CLOSE_CONNECTION, (None, "broken", "protocol")),
+    "garbage": (ScriptedResponse(wire=b"\x00\x01 not HTTP"), (None, "broken", "protocol")),
+    "half-a-head": (ScriptedResponse(wire=OK), (None, "broken", "protocol")),
     "false-gzip": (coded("gzip", BODY), (None, "broken", "protocol")),
-    "silent": (Answer(wait=60), (None, "broken", "timeout")),
-    "gone": (Answer(page("/from-an-error-page"), 410), (410, "broken", "http-error")),
-    "members": (Answer(status=401), (401, "unverified", "blocked")),
+    "silent": (ScriptedResponse(wait=60), (None, "broken", "timeout")),
+    "gone": (ScriptedResponse(page("/from-an-error-page"), 410), (410, "broken", "http-error")),
+    "members": (ScriptedResponse(status=401), (401, "unverified", "blocked")),
     "challenge": (
-        Answer(status=503, headers={"CF-Mitigated": "challenge"}),
+        ScriptedResponse(status=503, headers={"CF-Mitigated": "challenge"}),
         (503, "unverified", "blocked"),
     ),
 }
@@ -93,8 +105,10 @@ FAILED = {
 @pytest.fixture(scope="module")
 def crawled(module_shell, module_serve):
     answers = WHOLE | TRUNCATED | {name: answer for name, (answer, _) in FAILED.items()}
-    answers["radio"] = lambda asked: Answer(itertools.repeat(b"\0" * 65536), type="audio/mpeg")
-    answers["empty"] = Answer(status=204)
+    answers["radio"] = lambda asked: ScriptedResponse(
+        itertools.repeat(b"\0" * 65536), type="audio/mpeg"
+    )
+    answers["empty"] = ScriptedResponse(status=204)
     site = module_serve({f"/{name}": answer for name, answer in answers.items()})
     site.routes["/"] = page(*site.routes)
     # Only those that never end are given a timeout that a busy machine could run into.

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.login_app import CREDENTIALS, FORM, SIZE, App
-from tests.support.server import Answer, moved, page, tree, words
+from tests.support.server import ScriptedResponse, moved, page, tree, words
 
 COOKIE = "--header", "Cookie: s=1"
 
@@ -39,7 +39,7 @@ def test_a_link_that_ends_the_session_unannounced_does_not_end_the_crawl(shell, 
     ("answer", "status"),
     [
         (moved("/?failed"), 3),
-        (Answer("Sorry, wrong password.", headers={"Set-Cookie": "s=1"}), 3),
+        (ScriptedResponse("Sorry, wrong password.", headers={"Set-Cookie": "s=1"}), 3),
         (FORM + "<div hidden><a href=/logout>Log out</a></div>", 3),
         ('<a href=/login>Log in</a><meta http-equiv=refresh content="1;url=/in">', 0),
     ],
@@ -65,12 +65,12 @@ def test_a_check_that_lands_on_the_login_page_fails(shell, serve):
 BARRIERS = {
     "redirect": (COOKIE, lambda asked: moved(f"/login?next={asked.path}")),
     "login-in-place": (COOKIE, lambda asked: FORM),
-    "wrong-password": (("--auth", "a:b"), lambda asked: Answer(status=401)),
-    "ban": ((), lambda asked: Answer(status=403)),
+    "wrong-password": (("--auth", "a:b"), lambda asked: ScriptedResponse(status=401)),
+    "ban": ((), lambda asked: ScriptedResponse(status=403)),
     "captcha": ((), lambda asked: page(text="Show that you are not a robot.")),
     "unknown-page": ((), lambda asked: f"<p>Zu viele Anfragen, bitte warten. Nummer {asked.time}"),
     "in-the-layout": (COOKIE, lambda asked: page(*["/"] * 30, text="This is for members only.")),
-    "not-found": (COOKIE, lambda asked: Answer(status=404)),
+    "not-found": (COOKIE, lambda asked: ScriptedResponse(status=404)),
     "unknown-redirect": ((), lambda asked: moved(f"/wait?from={asked.path}")),
 }
 
@@ -123,9 +123,9 @@ def test_a_check_that_took_nearly_every_link_for_an_action_fails(shell, serve):
 
 
 def test_a_page_that_has_moved_or_a_filter_on_queries_is_no_lockout(shell, serve):
-    cached = Answer(page("/notice"), headers={"Age": "9"})
-    site = serve({"/": cached, "/b": page(), "*": Answer(status=403)})
-    site.routes["/notice"] = lambda asked: page("/closed") if asked.turn == 1 else moved("/b")
+    cached = ScriptedResponse(page("/notice"), headers={"Age": "9"})
+    site = serve({"/": cached, "/b": page(), "*": ScriptedResponse(status=403)})
+    site.routes["/notice"] = lambda asked: page("/closed") if asked.attempt == 1 else moved("/b")
     assert shell.crawl(site, *COOKIE, "--no-sitemaps").paths("unverified") == {"/closed"}
 
 
@@ -135,7 +135,7 @@ def bodies_in(shell):
 
 
 def test_a_members_corner_is_unverified_and_fails_a_check_only_if_it_is_most(shell, serve):
-    closed = {"/m/1": Answer(status=403), "/m/2": moved("/login?next=/m/2"), "/m/3": FORM}
+    closed = {"/m/1": ScriptedResponse(status=403), "/m/2": moved("/login?next=/m/2"), "/m/3": FORM}
     site = serve(closed | {"/": page(*closed, "/login"), "*": FORM})
     done = shell.sitespider("check", site.url, status=3)
     assert shell.rows().paths("unverified") == closed.keys()

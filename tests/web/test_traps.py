@@ -9,7 +9,7 @@ from uuid import UUID
 
 import pytest
 
-from tests.support.server import Answer, page, text, words
+from tests.support.server import ScriptedResponse, page, text, words
 
 FACETS = {
     name: [f"{name}{letter}" for letter in "abcdefg"]
@@ -80,7 +80,7 @@ FINITE = {
         *onward(path), text=" ".join(f"{noise(path, n) % 300 / 10}" for n in range(24))
     ),
     "downloads": lambda path: (
-        Answer(b"%PDF", type="application/pdf")
+        ScriptedResponse(b"%PDF", type="application/pdf")
         if "get" in path
         else page(*onward(path), f"{path}/get")
     ),
@@ -138,7 +138,9 @@ def test_what_was_cut_is_listed_and_can_be_fetched(shell, serve):
 def test_a_pattern_that_was_cut_is_named_with_the_flag_that_fetches_it(shell, serve):
     def answer(asked):
         if "history" in asked.path:
-            return Answer(page(text=words(asked.path)), headers={"X-Robots-Tag": "noindex"})
+            return ScriptedResponse(
+                page(text=words(asked.path)), headers={"X-Robots-Tag": "noindex"}
+            )
         return page("?action=history", text=words(asked.path))
 
     site = serve({"/": page(*(f"/wiki/{n}" for n in range(30))), "*": answer})
@@ -152,7 +154,7 @@ def test_a_pattern_that_was_cut_is_named_with_the_flag_that_fetches_it(shell, se
 
 def test_a_retry_restores_a_pattern_that_was_cut_while_it_was_closed(shell, serve):
     site = serve({"/": page(*(f"/?tab={n}" for n in range(30))), "/?sitespider=probe": page()})
-    site.routes["*"] = Answer(status=403)
+    site.routes["*"] = ScriptedResponse(status=403)
     assert len(shell.crawl(site, "--no-sitemaps").paths("skipped")) == 20
     site.routes["*"] = lambda asked: page(text=words(asked.path))
     shell.sitespider("resume", "--retry")
@@ -161,12 +163,14 @@ def test_a_retry_restores_a_pattern_that_was_cut_while_it_was_closed(shell, serv
 
 def test_static_files_behind_nofollow_links_are_all_fetched(shell, serve):
     links = "".join(f"<a rel=nofollow href=/src/{n}/reset.txt>Source</a>" for n in range(30))
-    site = serve({"/": links, "*": Answer("", type="text/plain", headers={"ETag": '"1"'})})
+    site = serve(
+        {"/": links, "*": ScriptedResponse("", type="text/plain", headers={"ETag": '"1"'})}
+    )
     assert len(shell.crawl(site, "--no-sitemaps").paths()) == 31
 
 
 def test_a_canonical_url_is_a_page_to_fetch(shell, serve):
-    in_a_header = Answer(page(), headers={"Link": '</b>; rel="canonical"'})
+    in_a_header = ScriptedResponse(page(), headers={"Link": '</b>; rel="canonical"'})
     routes = {"/x/a": "<link rel=canonical href=/a>", "/x/b": in_a_header}
     site = serve(routes | {"/": page(*routes), "/a": page(), "/b": page()})
     assert shell.crawl(site).paths() >= {"/a", "/b"}

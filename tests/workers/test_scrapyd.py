@@ -14,7 +14,7 @@ from tests.support.login_app import CREDENTIALS, App
 from tests.support.programs import require
 from tests.support.server import free_port, page, tree
 from tests.support.shell import BIN, ROOT, wait_for
-from tests.support.timing import LONG_TIMEOUT, Dam
+from tests.support.timing import LONG_TIMEOUT, RequestGate
 
 CONFIG = """
 [scrapyd]
@@ -74,7 +74,7 @@ def deploy(shell, port):
 
 def test_deploy_schedule_cancel_and_resume(shell, serve, scrapyd):
     slow, quick = serve(tree(200, 0.1)), serve(tree(20))
-    dam = Dam(slow, 5)
+    gate = RequestGate(slow, 5)
 
     def schedule(**fields):
         return scrapyd("schedule", spider="site", **fields)["jobid"]
@@ -85,12 +85,12 @@ def test_deploy_schedule_cancel_and_resume(shell, serve, scrapyd):
         return [json.loads(line) for line in feed.read_text().splitlines()]
 
     schedule(start_url=slow.url, db="slow.db", concurrency=2, timeout=LONG_TIMEOUT, jobid="nightly")
-    dam.wait_until_full()
+    gate.wait_until_blocking()
     beside = schedule(start_url=quick.url, max_depth=1)
     assert [row["result"] for row in items_of(beside)].count("ok") == 4
 
     scrapyd("cancel", job="nightly")
-    dam.open()
+    gate.open()
     assert "pending" in {row["result"] for row in items_of("nightly")}
     rows = items_of(schedule(db="slow.db", concurrency=40))
     assert sorted(row["url"] for row in rows) == sorted(slow / path for path in slow.routes)

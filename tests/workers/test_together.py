@@ -10,7 +10,7 @@ import pytest
 from tests.support.postgres import PASSWORD
 from tests.support.server import mesh, tree
 from tests.support.shell import Shell, spider_arguments, wait_for
-from tests.support.timing import LONG_TIMEOUT, Dam, is_running
+from tests.support.timing import LONG_TIMEOUT, RequestGate, is_running
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def page_requests(site):
 def test_four_workers_with_kills_and_a_restart_end_as_one_unbroken_run(on_server, postgres, serve):
     shell, db = on_server
     site = serve(mesh(1000, 0.02))
-    pick, dam = random.Random(2), Dam(site, 20)
+    pick, gate = random.Random(2), RequestGate(site, 20)
     given = spider_arguments(start_url=site.url, db=db, timeout=LONG_TIMEOUT)
 
     def uncommitted():
@@ -36,24 +36,24 @@ def test_four_workers_with_kills_and_a_restart_end_as_one_unbroken_run(on_server
         return sum(path in site.hits for path in site.routes) - stored
 
     workers = [shell.start("scrapy", "crawl", "site", *given) for _ in range(4)]
-    dam.wait_until_full()
+    gate.wait_until_blocking()
     wait_for(lambda: shell.query("SELECT count(*) FROM workers", db) == [(4,)])
     assert shell.sitespider("status", "--db", db).out.count("Worker: ") == 4
-    dam.let_through(150)
-    assert site.most_at_once <= 8
+    gate.allow(150)
+    assert site.peak_concurrency <= 8
     for step in ("kill", "restart", "kill", "kill"):
         if step == "restart":
-            dam.level = len(site.log) + 200  # It comes while pages are being committed.
-            wait_for(lambda: len(site.log) > dam.level - 150)
+            gate.level = len(site.log) + 200  # It comes while pages are being committed.
+            wait_for(lambda: len(site.log) > gate.level - 150)
             postgres.stop()
             time.sleep(1)
             postgres.start()
         else:
-            dam.let_through(pick.randrange(20, 80))
+            gate.allow(pick.randrange(20, 80))
             # All but what is in flight, or was at an earlier kill.
             wait_for(lambda: uncommitted() <= 8 * (5 - len(workers)), "answers to be committed")
             workers.pop(pick.randrange(len(workers))).kill()
-    dam.open()
+    gate.open()
     logs = [worker.finish().err for worker in workers]
 
     assert len(shell.listing("list")) == 0
@@ -68,17 +68,17 @@ def test_four_workers_with_kills_and_a_restart_end_as_one_unbroken_run(on_server
 @pytest.mark.both_stores
 def test_local_workers_keep_to_the_limits_of_the_whole_crawl(shell, serve):
     site = serve(tree(1000, 0.02))
-    dam = Dam(site, 30)
+    gate = RequestGate(site, 30)
     flags = ("--workers", 3, "--concurrency", 4, "--max-pages", 1000, "--timeout", LONG_TIMEOUT)
     first = shell.start("sitespider", "crawl", site.url, *flags)
-    dam.wait_until_full()
+    gate.wait_until_blocking()
     joining = shell.start("sitespider", "resume", "--max-pages", 500)
     wait_for(lambda: shell.query("SELECT count(*) FROM workers") == [(4,)] and site.active == 4)
-    dam.open()
+    gate.open()
     first.finish()
     joining.finish()
     assert len(shell.rows().paths()) == page_requests(site) == 500
-    assert site.most_at_once == 4
+    assert site.peak_concurrency == 4
 
 
 def test_one_ctrl_c_stops_every_local_worker_and_repeats_nothing(shell, serve):
@@ -96,14 +96,14 @@ def test_one_ctrl_c_stops_every_local_worker_and_repeats_nothing(shell, serve):
 def test_a_worker_that_is_cut_off_is_taken_over_and_does_no_harm_on_return(on_server, serve):
     shell, db = on_server
     site = serve(tree(400, 0.03, fan=20))
-    dam = Dam(site, 40)
+    gate = RequestGate(site, 40)
     arguments = ("crawl", site.url, "--db", f"{db}#shared")
     frozen = shell.start("sitespider", *arguments)
-    dam.wait_until_full()
+    gate.wait_until_blocking()
     family = [psutil.Process(frozen.pid), *psutil.Process(frozen.pid).children()]
     for each in family:
         each.suspend()
-    dam.open()
+    gate.open()
     try:
         shell.sitespider(*arguments)
         finished = shell.graph(db)

@@ -1,6 +1,6 @@
 """A fake web of named hosts behind one loopback proxy, so that tests can use realistic names."""
 
-from tests.support.server import Answer, moved, page, text
+from tests.support.server import ScriptedResponse, moved, page, text
 
 HOME = "http://club.example/"
 # Excluded, so that no real host is requested even if the proxy is bypassed.
@@ -19,7 +19,7 @@ def answers(web):
 
     def answer(url, spec):
         if url.endswith(".css"):
-            return Answer(spec, type="text/css")
+            return ScriptedResponse(spec, type="text/css")
         return moved(spec[3:], 301) if spec.startswith("-> ") else page(title=spec)
 
     return {url: answer(url, spec) for url, spec in web.items()}
@@ -30,7 +30,7 @@ def behind_proxy(shell, serve, routes):
 
     def otherwise(asked):
         is_page = not asked.path.endswith(("/robots.txt", "/sitemap.xml"))
-        return Answer(page(title="Welcome")) if is_page else text("Not found", 404)
+        return ScriptedResponse(page(title="Welcome")) if is_page else text("Not found", 404)
 
     proxy = serve(routes | {"*": otherwise})
     shell.env |= {"http_proxy": proxy.origin, "https_proxy": proxy.origin}

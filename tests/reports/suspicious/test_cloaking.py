@@ -4,8 +4,8 @@ from itertools import count
 
 import pytest
 
-from tests.support.server import HANG_UP, Answer, moved, page, text, tree
-from tests.support.timing import keeps_a_delay
+from tests.support.server import CLOSE_CONNECTION, ScriptedResponse, moved, page, text, tree
+from tests.support.timing import respects_delay
 
 SPAM = "https://pills.example/"
 
@@ -50,17 +50,17 @@ def test_what_only_a_disguise_is_shown_is_reported(shell, serve):
         "shown only for a search engine's bot",
     )
     assert found[f"{SPAM}go"]["detail"] == "a redirect only for a visitor from a search result"
-    assert len(site.asked("/honest")) == 4
+    assert len(site.requests_for("/honest")) == 4
     assert SPAM not in shell.rows(), "the crawl holds only what a plain request was shown"
 
 
 def test_a_page_that_merely_varies_is_not_cloaked(shell, serve):
     def rotating(pool):
-        return lambda asked: page(f"https://advert{asked.turn % pool}.example/")
+        return lambda asked: page(f"https://advert{asked.attempt % pool}.example/")
 
     routes = {f"/{pool}": rotating(pool) for pool in (2, 3, 4, 5, 6, 1000)}
-    routes["/token"] = lambda asked: page(f"https://shop.example/?visit={asked.turn}")
-    routes["/edited"] = lambda asked: page("https://new.example/") if asked.turn > 2 else page()
+    routes["/token"] = lambda asked: page(f"https://shop.example/?visit={asked.attempt}")
+    routes["/edited"] = lambda asked: page("https://new.example/") if asked.attempt > 2 else page()
     analytics = (
         '<script src="https://www.googletagmanager.com/gtm.js"></script><script src="/new.js">'
     )
@@ -74,9 +74,9 @@ def test_a_page_that_merely_varies_is_not_cloaked(shell, serve):
 
 def test_pages_that_refuse_the_bot_are_reported_as_not_compared(shell, serve):
     def refusing(refusal, *links):
-        return lambda asked: refusal if is_bot(asked) else Answer(page(*links))
+        return lambda asked: refusal if is_bot(asked) else ScriptedResponse(page(*links))
 
-    routes = {"/forbidden": refusing(text("No", 403)), "/hang-up": refusing(HANG_UP)}
+    routes = {"/forbidden": refusing(text("No", 403)), "/hang-up": refusing(CLOSE_CONNECTION)}
     site = serve(routes | {"/": refusing(text("No", 503), *routes)})
     summary = check(shell, site, status=0).err
     assert "3 pages gave no answer to compare for a search engine's bot" in summary
@@ -95,9 +95,9 @@ def test_the_check_obeys_robots_the_delay_and_the_scope(shell, serve):
     flags = "--delay", "0.1", "--auth", "me:secret", "--ignore", "127.0.0.2"
     [found] = check(shell, site, *flags, status=0).entries
     assert (found["problem"], found["fails"]) == ("cloaked (ignored)", False)
-    assert (other.log, site.asked("/private")) == ([], [])
-    assert all("authorization" in asked.headers for asked in site.asked("/"))
-    assert keeps_a_delay(site, 0.1)
+    assert (other.log, site.requests_for("/private")) == ([], [])
+    assert all("authorization" in asked.headers for asked in site.requests_for("/"))
+    assert respects_delay(site, 0.1)
 
 
 def test_a_large_site_is_sampled_even_at_its_limit(shell, serve):

@@ -9,7 +9,7 @@ from sitespider.reports.suspicious.scoring import Scorer
 from sitespider.reports.suspicious.targets import targets_of
 from tests.reports.in_process import crawl_of
 from tests.reports.suspicious.fake_web import HOME, answers, behind_proxy, crawl_web, html
-from tests.support.server import Answer, moved, page, words
+from tests.support.server import ScriptedResponse, moved, page, words
 
 SPAM = "https://pills.example/buy"
 PLANTED = f'<div style="position:absolute;left:-9999px">\n<a href="{SPAM}">cheap viagra</a></div>'
@@ -58,7 +58,7 @@ def test_spam_terms_are_found_without_stored_pages(shell, serve):
 @pytest.mark.both_stores
 def test_linked_style_sheets_are_read_once_they_are_stored(shell, serve):
     def sheet(rules):
-        return Answer(rules, type="text/css")
+        return ScriptedResponse(rules, type="text/css")
 
     names = ("own", "imported", "printed", "overruled", "alternative")
     head = (
@@ -162,7 +162,7 @@ def test_what_has_changed_since_the_last_crawl_counts(shell, serve):
     same, sold, moving, reworded = (f"http://{name}.example/" for name in ("aa", "bb", "cc", "dd"))
     before = {same: "Seeds", sold: "The old nursery", moving: "Tools", reworded: "Ferns of Wales"}
     links = page(*before, "/shop").replace("</a>", "</a> and")
-    routes = {HOME: links, f"{HOME}shop": Answer(page(title="Shop"))}
+    routes = {HOME: links, f"{HOME}shop": ScriptedResponse(page(title="Shop"))}
     web = behind_proxy(shell, serve, routes | answers(before))
     crawl_web(shell)
     assert findings(shell) == {}

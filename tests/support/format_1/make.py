@@ -23,12 +23,12 @@ from tests.support.format_1.cases import CASES
 from tests.support.format_1.sites import HOME, Proxy, set_up
 from tests.support.postgres import FOLDERS, Postgres
 from tests.support.programs import require
-from tests.support.server import Answer
+from tests.support.server import ScriptedResponse
 from tests.support.shell import Shell, spider_arguments, wait_for
 from tests.support.timing import LONG_TIMEOUT, is_running
 
 _TEN_YEARS = 10 * 365 * 86400
-_NO_ANSWER = Answer(wait=LONG_TIMEOUT)
+_NO_ANSWER = ScriptedResponse(wait=LONG_TIMEOUT)
 _PRINT_BODIES = """
 import json, sys
 from sitespider.store.catalog import Catalog
@@ -99,7 +99,7 @@ def kill_with_queued_requests(crawl, case, proxy):
     shop = proxy.routes[HOME + "shop"]
     held = ("stock", "sold-out", "api", "product/1", "product/2", "later")
     proxy.routes |= {HOME + path: _NO_ANSWER for path in held}
-    proxy.routes[HOME + "shop"] = lambda asked: shop if asked.turn == 1 else _NO_ANSWER
+    proxy.routes[HOME + "shop"] = lambda asked: shop if asked.attempt == 1 else _NO_ANSWER
     process = crawl.start(case.command, max_pages="none")
     wait_for(lambda: proxy.hits[HOME + "api"] and proxy.hits[HOME + "shop"] == 2)
     kill(process)

@@ -7,7 +7,7 @@ derived from them, then hold no port and can be restored unchanged.
 import zlib
 from dataclasses import replace
 
-from tests.support.server import Answer, Site, moved, page, text, words
+from tests.support.server import ScriptedResponse, Site, moved, page, text, words
 
 HOME = "http://site.example/"
 APP = "http://app.example/"
@@ -29,10 +29,12 @@ def _calendar(*links):
 def _sitemap(root, entry, *paths):
     entries = "".join(f"<{entry}><loc>{HOME}{path}</loc></{entry}>" for path in paths)
     namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
-    return Answer(f'<{root} xmlns="{namespace}">{entries}</{root}>', type="application/xml")
+    return ScriptedResponse(
+        f'<{root} xmlns="{namespace}">{entries}</{root}>', type="application/xml"
+    )
 
 
-_IMAGE = Answer(b"\x89PNG\r\n\x1a\n", type="image/png")
+_IMAGE = ScriptedResponse(b"\x89PNG\r\n\x1a\n", type="image/png")
 _SITE = {
     "robots.txt": text(f"User-agent: *\nDisallow: /private\nSitemap: {HOME}sitemaps.xml\n"),
     "sitemaps.xml": _sitemap("sitemapindex", "sitemap", "pages.xml"),
@@ -59,7 +61,7 @@ _SITE = {
     "later": _article("Later"),
     "stock": text("12"),
     "api": lambda asked: text(f"{asked.method} {asked.headers.get('x-key')} {asked.body.hex()}"),
-    "style.css": Answer("body { background: url(/paper.png) }", type="text/css"),
+    "style.css": ScriptedResponse("body { background: url(/paper.png) }", type="text/css"),
     **dict.fromkeys(("logo.png", "photo.png", "paper.png"), _IMAGE),
     **{f"calendar?month={n}": _calendar(f"/calendar?month={n + 1}") for n in range(1, _MONTHS)},
     f"calendar?month={_MONTHS}": _calendar(),
@@ -159,7 +161,7 @@ class Proxy(Site):
         tag = f'"{zlib.crc32(answer.body.encode())}"'
         if asked.headers.get("if-none-match") == tag:
             self.unchanged.add(asked.path)
-            return Answer(status=304, type=None)
+            return ScriptedResponse(status=304, type=None)
         return replace(answer, headers={"ETag": tag})
 
 
