@@ -1,4 +1,7 @@
-"""What the frontier sends to be committed, and what the writer answers."""
+"""What the frontier sends to be committed, and what the writer answers.
+
+These classes have no slots, which would make them slower to pickle.
+"""
 
 import pickle
 from dataclasses import dataclass, field
@@ -22,7 +25,7 @@ class WriterConfig:
     pid: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class HostReport:
     """The state of one host in this worker, at the time of a commit."""
 
@@ -38,7 +41,7 @@ class HostReport:
     maintenance_url: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class CommitBatch:
     """What is to be written in one transaction, and this worker's state."""
 
@@ -67,7 +70,7 @@ class CommitBatch:
         return list(map(pickle.loads, self.pickled_results))
 
 
-@dataclass(slots=True)
+@dataclass
 class HostLease:
     """This worker's share of a host: connections, newly claimed tasks, and what is stored of it."""
 
@@ -83,7 +86,7 @@ class HostLease:
     robots_age: float = 0
 
 
-@dataclass(slots=True)
+@dataclass
 class CommitResult:
     """The state of the crawl after a commit, and this worker's leases."""
 

@@ -36,7 +36,7 @@ class UserRequest(NamedTuple):
     role: int
 
 
-@dataclass(slots=True)
+@dataclass
 class FetchResult:
     """Everything that came of one task. It is committed whole or not at all."""
 

@@ -135,8 +135,9 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
 
 def page_fingerprint(body: bytes) -> tuple[str, int]:
     """Return a cheap fingerprint of a page: its title without digits, and its size class."""
-    head = body[:_HEAD_SIZE].lower()
-    title = _text_at(head.find(b"<title"), head)
+    if (start := body.find(b"<title", 0, _HEAD_SIZE)) < 0:
+        start = body[:_HEAD_SIZE].lower().find(b"<title")
+    title = _text_at(start, body)
     return _DIGITS.sub("", title), round(math.log(len(body) + 1) * _SIZE_CLASSES)
 
 

@@ -68,7 +68,7 @@ _CART_IN_TEXT = re.compile(
        |ajouter\ au\ panier|(añadir|agregar)\ (al\ carrito|a\ la\ cesta)|aggiungi\ al\ carrello
        |adicionar\ ao\ carrinho|(toevoegen\ aan|in)\ winkelwagen|(dodaj\ )?do\ koszyka
        |(добавить\ )?в\ корзину|(加入|添加到|放入)(购物车|購物車)""",
-    re.IGNORECASE | re.VERBOSE,
+    re.VERBOSE,
 )
 _SMALL_ID = re.compile(r"(?!(19|20)\d\d)\d+")
 _IDENTIFIER = re.compile(r"[a-z]+(_[a-z]+|[A-Z][a-z]+){1,3}")
@@ -136,7 +136,9 @@ def link_evidence(link: Link, cue: Cue | None, *, has_session: bool) -> Evidence
         if link.is_nofollow:
             return Evidence("its link is nofollow, and the crawl is logged in", False)
     # In a list of products, this text may lead to the product's page.
-    if len(link.text) > 4 and _CART_IN_TEXT.search(link.text) and not _is_slug_of(link):
+    text = link.text
+    may_be_phrase = " " in text or not text.isascii()
+    if may_be_phrase and _CART_IN_TEXT.search(text.lower()) and not _is_slug_of(link):
         return Evidence(_ADDS_TO_CART, False)
     return None
 

@@ -85,8 +85,9 @@ class Policy:
             return Role.PAGE if is_canonical else Role.ASSET, None
         if not link.valid:
             return Role.PAGE, None
-        evidence = actions.link_evidence(link, cue, has_session=self._sends_session(link.url))
-        if not evidence and link.is_nofollow and self.site.contains(link.url):
+        has_session = self.has_session and self._sends_session(link.url)
+        evidence = actions.link_evidence(link, cue, has_session=has_session)
+        if link.rel and not evidence and link.is_nofollow and self.site.contains(link.url):
             evidence = self._action_detector.nofollow_evidence(link)
         if evidence:
             return Role.ACTION if evidence.applies_to_url else Role.UNSAFE_LINK, evidence.note

@@ -38,6 +38,7 @@ _FROM_ROW = "status int, content_type text, size int, elapsed_ms int, fetched_at
 _FROM_RESULT = "digest text, names_fragment int, validator text"
 _FROM_FACTS = columns_of(PageFacts)
 _COLUMNS = f"id int, {_FROM_ROW}, {_FROM_RESULT}, {_FROM_FACTS}"
+_UPDATE = update_from_batch(_COLUMNS)
 _row_values = attrgetter(*column_names(_FROM_ROW))
 _result_values = attrgetter(*column_names(_FROM_RESULT))
 _fact_values = attrgetter(*column_names(_FROM_FACTS))
@@ -54,9 +55,7 @@ class ResponseStore:
         self._db = db
 
     def save_fields(self, results: Sequence[Fetched]) -> None:
-        self._db.run(
-            update_from_batch(_COLUMNS), batch=Batch(_COLUMNS, list(map(_values_of, results)))
-        )
+        self._db.run(_UPDATE, batch=Batch(_COLUMNS, list(map(_values_of, results))))
 
     def save_pages(self, pages: Sequence[tuple[int, list[int], Page]]) -> None:
         """Store each (row id, link ids, page)."""
