@@ -116,3 +116,15 @@ def test_a_pause_that_another_process_asks_for_commits_what_was_fetched(simulate
     crawl = simulate(site)
     assert crawl.run() is None
     assert crawl.paths() == {sent.path for sent in crawl.log} != set(pages)
+
+
+def test_a_fault_of_our_own_in_a_commit_ends_the_run_with_a_sentence(simulate, caplog):
+    crawl = simulate(lambda sent: "")
+    worker = crawl.worker()
+
+    async def crash(batch):
+        raise KeyError("x")
+
+    worker.writer.before_commit = crash
+    assert "please report this" in str(crawl.run(worker))
+    assert "Traceback" in caplog.text

@@ -1,6 +1,7 @@
 """Rendering when pages, sites or the browser fail, and when the crawl is stopped."""
 
 import os
+import re
 import signal
 from contextlib import suppress
 
@@ -59,7 +60,8 @@ def note_of(shell, url):
 @pytest.mark.parametrize("name", ["loop", "waiting"])
 def test_a_page_that_hangs_keeps_the_links_that_it_has(rows, site, module_shell, name):
     assert rows.outcome(f"/{name}") == (200, "ok", "truncated")
-    assert "timeout" in note_of(module_shell, site / name)
+    # The page and its request have the same timeout, and either may meet it first.
+    assert re.search("timeout|timed out", note_of(module_shell, site / name))
     assert rows[f"/beside-{name}"]["result"] == "ok"
 
 

@@ -8,6 +8,7 @@ from sitespider.ipc.messages import CommitBatch
 from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.job.open import open_job
+from sitespider.policy.urls import path_of
 from sitespider.store.catalog import Catalog
 from sitespider.writer.writer import Writer
 
@@ -44,3 +45,17 @@ def batch_of(pages):
     for claim, html in pages:
         batch.add(page_result(claim, html))
     return batch
+
+
+def crawl_to_the_end(crawl, writer, pages):
+    """Answer each claim from `pages`. Returns the paths claimed, and all that is stored."""
+    claimed, batch = [], CommitBatch()
+    while not (answer := writer.commit(batch)).is_done:
+        claims = claims_in(answer)
+        assert claims
+        claimed += (paths := [path_of(claim.url) for claim in claims])
+        batch = batch_of(zip(claims, map(pages.get, paths), strict=True))
+        batch.items = [f'"{path}"' for path in paths]
+    tables = ("urls", "links", "counts WHERE count > 0", "(SELECT item FROM items) AS i")
+    stored = [sorted(map(tuple, crawl.db.rows(f"SELECT * FROM {t}")), key=repr) for t in tables]
+    return sorted(claimed), stored, crawl.db.value("SELECT links FROM crawl")

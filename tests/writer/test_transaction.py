@@ -9,7 +9,7 @@ from sitespider.store.database import ConnectionLostError
 from sitespider.store.workers import HEARTBEAT_TIMEOUT
 from tests.support.server import page
 from tests.support.simulation import ORIGIN, pages_of
-from tests.support.writer import batch_of, claims_in, new_crawl, writer_for
+from tests.support.writer import batch_of, claims_in, crawl_to_the_end, new_crawl, writer_for
 
 
 def lose_commits(db, *, every, is_applied):
@@ -29,20 +29,6 @@ def lose_commits(db, *, every, is_applied):
             raise ConnectionLostError("lost")
 
     db.transaction = unreliable
-
-
-def crawl_to_the_end(crawl, writer, pages):
-    """Returns the paths that were claimed, and all that the crawl stored."""
-    claimed, batch = [], CommitBatch()
-    while not (answer := writer.commit(batch)).is_done:
-        claims = claims_in(answer)
-        assert claims
-        claimed += (paths := [claim.url.removeprefix(ORIGIN) for claim in claims])
-        batch = batch_of(zip(claims, map(pages.get, paths), strict=True))
-        batch.items = [f'"{path}"' for path in paths]
-    tables = ("urls", "links", "counts WHERE count > 0", "(SELECT item FROM items) AS i")
-    stored = [sorted(map(tuple, crawl.db.rows(f"SELECT * FROM {t}")), key=repr) for t in tables]
-    return sorted(claimed), stored, crawl.db.value("SELECT links FROM crawl")
 
 
 @pytest.mark.both_stores
