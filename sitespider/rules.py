@@ -1,6 +1,6 @@
 """Splitting a spider's rules into links that are followed in bulk, and rules that make requests."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 import scrapy.link
@@ -13,9 +13,10 @@ from sitespider.linkextractors import SiteLinkExtractor
 
 
 class RuleSet:
-    """A link that is followed in bulk costs no `Request`: the writer queues it, if it is new.
+    """Sorts a spider's rules by whether they need a `Request` for each link.
 
-    That serves for a rule that does nothing but follow a `SiteLinkExtractor`.
+    One that does nothing but follow a `SiteLinkExtractor` is followed in bulk: the writer queues
+    its new links itself.
     """
 
     def __init__(self, rules: Sequence[Rule]) -> None:
@@ -34,9 +35,8 @@ class RuleSet:
         """Whether any links are followed in bulk."""
         return bool(self._extractors)
 
-    def followed(self, links: Iterable[Link]) -> set[str]:
+    def followed(self, links: Sequence[Link]) -> set[str]:
         """Give the URLs, among a page's links, that are followed in bulk."""
-        links = list(links)
         return {link.url for extractor in self._extractors for link in extractor.select(links)}
 
     def is_catch_all(self, position: object) -> bool:

@@ -11,6 +11,7 @@ from typing import IO
 import click
 
 from sitespider.errors import CrawlError, UsageError
+from sitespider.store.sqlite import is_sqlite_file
 
 
 @contextmanager
@@ -66,10 +67,8 @@ def _check_path(ctx: click.Context, parameter: click.Parameter, value: str | Non
         raise UsageError(f"'{value}' is a folder: --output needs a file's name.")
     if not path.absolute().parent.is_dir():
         raise UsageError(f"Cannot write '{value}': the folder '{path.parent}' does not exist.")
-    if path.is_file():
-        with suppress(OSError), path.open("rb") as file:
-            if file.read(15) == b"SQLite format 3":
-                raise UsageError(f"'{value}' is a database: pass another --output.")
+    if is_sqlite_file(path):
+        raise UsageError(f"'{value}' is a database: pass another --output.")
     return value
 
 

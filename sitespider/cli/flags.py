@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from sitespider.cli.params import complete_from
 from sitespider.cli.terminal import say
 from sitespider.errors import UsageError
 from sitespider.options import DEFAULTS, OPTIONS, Option, values
@@ -78,8 +79,7 @@ def _flag_for(name: str, option: Option) -> Callable[[Command], Command]:
         multiple=option.repeatable,
         help=option.help + (f"  [default: {option.show(default)}]" if default else ""),
         type=click.Path() if option.metavar in ("FILE", "FOLDER") else str,
-        shell_complete=choices
-        and (lambda _, __, typed: [c for c in choices if c.startswith(typed)]),
+        shell_complete=complete_from(choices) if choices else None,
     )
 
 

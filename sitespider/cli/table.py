@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from sitespider.reports.core.formats import cell_text
-from sitespider.reports.core.listing import Entry, Listing, ValueList
+from sitespider.reports.core.listing import Entry, Listing, omitted_line
 
 _SAMPLE_ROWS = 200
 _GAP = "  "
@@ -134,7 +134,7 @@ def coloured(text: str, name: str, entry: Entry) -> str:
 def _cell_lines(value: Any) -> list[str]:
     if not isinstance(value, list):
         return [cell_text(value)]
-    more = [f"and {value.omitted:,} more"] if isinstance(value, ValueList) and value.omitted else []
+    more = omitted_line(value)
     return [*map(cell_text, value), *more] or [""]
 
 

@@ -38,7 +38,7 @@ def format_number(value: float) -> str:
 def short_url(url: str, crawl: CrawlStatus) -> str:
     """Return a URL as an address bar shows it, and without the origin if it is internal."""
     info = crawl.summary.info
-    origin = origin_of(info.site_url or info.start_url)
+    origin = origin_of(info.home_url)
     if url.startswith(f"{origin}/"):
         url = url.partition("//")[2] if url == f"{origin}/" else url.removeprefix(origin)
     return _ESCAPED_LETTERS.sub(_decode_letters, url)

@@ -245,7 +245,7 @@ def diff(crawl: Crawl) -> Content:
     others.sort(key=lambda other: not info.is_like(other.summary.info))
     try:
         page = _page(queries.changes, crawl)
-    except queries.NoEarlierCrawlError:
+    except queries.NoPreviousCrawlError:
         return "diff.html", {"others": others, "page": None}
     for entry in page.entries:
         if entry["after"] is None:  # The URL is only in the old crawl, so link to that one.

@@ -144,7 +144,7 @@ def changes(crawl: Crawl, view: View) -> Iterator[QueryResult]:
         yield replace(result, extra=extra)
 
 
-class NoEarlierCrawlError(UsageError):
+class NoPreviousCrawlError(UsageError):
     """A diff was asked for, but there is no crawl to compare with."""
 
 
@@ -153,7 +153,7 @@ def _old_crawl(crawl: Crawl) -> closing[Crawl]:
         return crawl_manager().open(key)
     if previous := crawl_manager().catalog.previous(crawl):
         return closing(previous)
-    raise NoEarlierCrawlError("There is no earlier crawl of this site: name another with 'old'.")
+    raise NoPreviousCrawlError("There is no earlier crawl of this site: name another with 'old'.")
 
 
 def requested_url(crawl: Crawl, parameter: str = "url") -> UrlDetails:

@@ -25,7 +25,7 @@ REFUSED_HEADS = frozenset(
 
 _HEAD = re.compile(rb"(?is).{0,4}?http/\S* +([1-9]\d\d)[^\n]*(.*?)\r?\n\r?\n")
 _LENGTH = re.compile(rb"(?im)^content-length: *(\d{1,15})\s*$")
-_LONGEST_HEAD = 256 * 1024
+_MAX_HEAD_SIZE = 256 * 1024
 
 
 def read_leniently(curl: pycurl.Curl, reply: Reply, timeout: float) -> bool:
@@ -66,7 +66,7 @@ def _request_of(curl: pycurl.Curl) -> bytes:
 def _read(curl: pycurl.Curl, reply: Reply, deadline: float) -> bool:
     data = b""
     while not (head := _HEAD.match(data)):
-        if len(data) > _LONGEST_HEAD or not (more := _receive(curl, deadline)):
+        if len(data) > _MAX_HEAD_SIZE or not (more := _receive(curl, deadline)):
             return False
         data += more
     lengths = set(map(int, _LENGTH.findall(head[2])))

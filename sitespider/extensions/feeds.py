@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from sitespider.errors import CrawlError
 from sitespider.integration import serialize
 from sitespider.integration.run import run_of
 from sitespider.store.crawl import Crawl
+from sitespider.store.sqlite import is_sqlite_file
 
 
 class WholeCrawlFeedExporter(FeedExporter):
@@ -85,9 +85,4 @@ class WholeCrawlFeedExporter(FeedExporter):
 
 
 def _is_a_database(uri: str) -> bool:
-    path = Path(file_uri_to_path(uri) if uri.startswith("file:") else uri)
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(16) == b"SQLite format 3\0"
-    return False
+    return is_sqlite_file(Path(file_uri_to_path(uri) if uri.startswith("file:") else uri))

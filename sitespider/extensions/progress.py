@@ -1,6 +1,5 @@
 """The log of a crawl: where it is stored, how far it has got, and how it ended."""
 
-import logging
 from time import monotonic
 from typing import Self
 
@@ -11,11 +10,10 @@ from scrapy.utils.asyncio import create_looping_call
 
 from sitespider.errors import CrawlError
 from sitespider.integration.run import Run, run_ended, run_of
+from sitespider.log import logger
 from sitespider.reports.status.progress import Progress
 from sitespider.reports.status.summary import summarise_in_detail
 from sitespider.text import printable
-
-logger = logging.getLogger("sitespider")
 
 _EVERY = 5
 

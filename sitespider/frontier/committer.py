@@ -26,7 +26,7 @@ _BATCH_BYTES = 8 * limits.MiB
 # With more results than this uncommitted, the writer is behind.
 _BACKLOG_RESULTS = 200
 # With this much uncommitted, no more requests are sent.
-_MOST_BYTES = 48 * limits.MiB
+_MAX_BYTES = 48 * limits.MiB
 
 
 class Committer:
@@ -76,7 +76,7 @@ class Committer:
     @property
     def is_full(self) -> bool:
         """Whether so much waits for the writer that no more should be fetched."""
-        return self._uncommitted_bytes >= _MOST_BYTES
+        return self._uncommitted_bytes >= _MAX_BYTES
 
     def is_heartbeat_fresh(self, now: float) -> bool:
         """Whether the last heartbeat is recent. If not, others may have taken our connections."""

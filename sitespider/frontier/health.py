@@ -12,8 +12,8 @@ logger = logging.getLogger(__name__)
 # This many failures in a row may be an outage.
 _SUSPICIOUS_STREAK = 6
 # Seconds between probes of a host that is down.
-_SHORTEST_INTERVAL = 0.5
-_LONGEST_INTERVAL = 10
+_MIN_INTERVAL = 0.5
+_MAX_INTERVAL = 10
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class HealthCheck:
         if self._down_since is None:
             self._down_since = probe_sent_at
         self._streak = max(self._streak, _SUSPICIOUS_STREAK)
-        interval = min(_SHORTEST_INTERVAL + (now - self._down_since) / 4, _LONGEST_INTERVAL)
+        interval = min(_MIN_INTERVAL + (now - self._down_since) / 4, _MAX_INTERVAL)
         logger.debug(
             "Health check of %s failed (%s): the next is in %.1f s",
             *(self._origin, self.last_failure, interval),

@@ -8,7 +8,7 @@ from sitespider.frontier.host import Host
 from sitespider.text import format_duration
 
 # In seconds.
-_SHORTEST_WAIT_SHOWN = 3
+_MIN_WAIT_SHOWN = 3
 
 
 def describe_wait(hosts: Iterable[Host], now: float) -> str:
@@ -16,7 +16,7 @@ def describe_wait(hosts: Iterable[Host], now: float) -> str:
     for host in (each for each in hosts if each.is_site and each.held):
         if host.health.down_since is not None:
             return f"; waiting for {host.origin}, which is down ({host.health.last_failure})"
-        if (wait := host.throttle.ready_at - now) > _SHORTEST_WAIT_SHOWN:
+        if (wait := host.throttle.ready_at - now) > _MIN_WAIT_SHOWN:
             return f"; waiting {format_duration(wait)} for {host.origin}"
     return ""
 

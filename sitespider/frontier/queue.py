@@ -9,7 +9,7 @@ from itertools import count
 from sitespider.frontier.task import Task
 
 _FIRST_BACKOFF = 0.5
-_LONGEST_BACKOFF = 4
+_MAX_BACKOFF = 4
 
 
 class HostQueue:
@@ -61,7 +61,7 @@ class HostQueue:
         """Return a task: after a backoff if its latest attempt failed, and otherwise in front."""
         self._in_flight -= 1
         if task.failed_at >= task.started_at:
-            task.backoff = min(2 * task.backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)
+            task.backoff = min(2 * task.backoff or _FIRST_BACKOFF, _MAX_BACKOFF)
             entry = task.failed_at + task.backoff, next(self._sequence), task
             heapq.heappush(self._retries, entry)
         else:

@@ -9,7 +9,7 @@ logger = logging.getLogger(__name__)
 
 # In seconds: the gap that is added between requests to a struggling host.
 _FIRST_PENALTY = 0.05
-_LONGEST_PENALTY = 10
+_MAX_PENALTY = 10
 _NEGLIGIBLE_PENALTY = 0.002
 
 
@@ -100,7 +100,7 @@ class Throttle:
             return  # The request was sent before the last slow-down, so it says nothing new.
         self._slowed_at = now
         if is_rate_limited or self.limit <= 1:
-            self._penalty = min(max(2 * self._penalty, _FIRST_PENALTY), _LONGEST_PENALTY)
+            self._penalty = min(max(2 * self._penalty, _FIRST_PENALTY), _MAX_PENALTY)
             self.wait_until(now + self._penalty)
         self._window = max(1, self.limit / 2)
         logger.debug(

@@ -245,7 +245,7 @@ def _check_login(crawl: Crawl, options: Options, cookies: list[str]) -> None:
         read_login_url(options.login, info.start_url)
         if not (options.auth or crawl.is_over()):
             raise UsageError("The option login needs a user and a password: give them with auth.")
-    host = host_and_port(info.site_url or info.start_url)[0].removeprefix("www.")
+    host = host_and_port(info.home_url)[0].removeprefix("www.")
     for twin in (host, f"www.{host}"):
         if why := why_too_large(cookies_for(twin, cookies)):
             raise UsageError(

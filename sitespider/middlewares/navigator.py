@@ -19,7 +19,7 @@ from sitespider.policy.urls import origin_of
 
 logger = logging.getLogger(__name__)
 
-_MOST_REDIRECTS = 10
+_MAX_REDIRECTS = 10
 _FLAGS = ("verbatim_url", "dont_redirect", "dont_retry", "dont_cache", meta.NAVIGATION)
 
 
@@ -36,7 +36,7 @@ class Navigator:
     async def open(self, request: Request, may_follow: Callable[[str], bool]) -> list[Response]:
         """Return the response, and that of each redirect followed. Raises FetchError."""
         responses = [await self._send(request)]
-        while len(responses) <= _MOST_REDIRECTS:
+        while len(responses) <= _MAX_REDIRECTS:
             if not ((target := target_of(responses[-1])) and may_follow(target)):
                 break
             responses.append(await self._send(Request(target)))

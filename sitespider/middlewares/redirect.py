@@ -16,7 +16,7 @@ from sitespider.integration.responses import SETS_A_COOKIE, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS, REDIRECTS, FetchError
 
-_MOST_ROWLESS_REDIRECTS = 4
+_MAX_ROWLESS_REDIRECTS = 4
 
 
 class RedirectMiddleware:
@@ -54,7 +54,7 @@ class RedirectMiddleware:
         redirects = request.meta.get(meta.ROWLESS_REDIRECTS, 0)
         row_url = self._frontier.policy.redirect_row_url(target, task.claim.role)
         if row_url == task.claim.url:
-            if redirects >= _MOST_ROWLESS_REDIRECTS:
+            if redirects >= _MAX_ROWLESS_REDIRECTS:
                 return None
             if target == request.url and b"Set-Cookie" not in response.headers:
                 return None

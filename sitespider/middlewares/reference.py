@@ -28,7 +28,7 @@ from sitespider.policy import logout, verdicts
 from sitespider.policy.urls import origin_of
 from sitespider.store.responses import ReferencePage
 
-_MOST_REMEMBERED = 1000
+_MAX_REMEMBERED = 1000
 # A page whose size differs by less than this share, or this many bytes, is the same page.
 _SAME_SIZE = 0.02
 _SAME_BYTES = 16
@@ -167,7 +167,7 @@ class ReferenceCheck:
             plain, is_cached = await self._ask(task, page, doubt, page.url)
             lockout = plain or (lockout if is_cached and doubt.is_persistent else None)
         if lockout is None:
-            if len(self._passed_at) > _MOST_REMEMBERED:
+            if len(self._passed_at) > _MAX_REMEMBERED:
                 self._passed_at.clear()
             self._passed_at[page.url] = began
         return lockout

@@ -9,7 +9,7 @@ from sitespider.middlewares.reference import is_html_page, signature_of
 from sitespider.parse.barriers import page_fingerprint
 
 SUSPICIOUS_COUNT = 8
-_MOST_REMEMBERED = 10_000
+_MAX_REMEMBERED = 10_000
 
 
 @dataclass(slots=True)
@@ -29,9 +29,9 @@ class RepeatedAnswers:
 
     def add(self, row_id: int, response: Response) -> tuple[Hashable, int]:
         """Note a row's response. Return its signature, and how many rows have had that."""
-        if len(self._fingerprints) + len(self._groups) > _MOST_REMEMBERED:
+        if len(self._fingerprints) + len(self._groups) > _MAX_REMEMBERED:
             self._fingerprints.clear()
-            self._groups = dict(list(self._groups.items())[-_MOST_REMEMBERED // 10 :])
+            self._groups = dict(list(self._groups.items())[-_MAX_REMEMBERED // 10 :])
         fingerprint = page_fingerprint(response.body) if is_html_page(response) else None
         if fingerprint and self._fingerprints.setdefault(fingerprint, row_id) == row_id:
             return None, 0

@@ -58,7 +58,7 @@ _INERT_ATTRIBUTES = frozenset(
     {"accesskey", "class", "href", "id", "name", "rel", "style", "target", "title"}
 )
 # In characters, as in `[x]`.
-_LONGEST_ICON = 3
+_MAX_ICON_LENGTH = 3
 _IS_PHOTOGRAPH = re.compile(r"\.(jpe?g|webp|avif)|^.{25,}\.png").search
 # Each relative link repeats the base, so a long base leaves room for fewer of them.
 _LINK_BYTES = 100 * limits.MiB
@@ -112,7 +112,7 @@ def _read(document: Document, nesting: int = 0) -> tuple[Page, list[Href], list[
             text = node.text().strip()
             # Most links are plain, and one within the page requests nothing.
             may_act = (
-                len(text) <= _LONGEST_ICON
+                len(text) <= _MAX_ICON_LENGTH
                 or not _INERT_ATTRIBUTES.issuperset(attributes)
                 or "onfirm" in (attributes.get("class") or "")
             )
@@ -142,7 +142,7 @@ def _cue_of(node: LexborNode, attributes: Attributes, text: str) -> actions.Cue 
     if cue := actions.cue_in(attributes):
         return cue
     is_a_word = text.isdecimal() or (len(text) > 1 and text.isalnum())
-    is_icon = len(text) <= _LONGEST_ICON and not is_a_word
+    is_icon = len(text) <= _MAX_ICON_LENGTH and not is_a_word
     markup = f"{attributes.get('class')} {text} {_names_of_icons(node)}" if is_icon else ""
     tooltip = attributes.get("aria-label") or ""
     if is_icon and not tooltip:

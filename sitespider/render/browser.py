@@ -16,7 +16,7 @@ from sitespider.render.messages import RenderResult
 from sitespider.render.subrequests import Subrequests
 from sitespider.render.tab import Tab
 
-logger = logging.getLogger("sitespider")
+logger = logging.getLogger(__name__)
 
 _DISABLED_FEATURES = (
     # This list replaces Playwright's, so it repeats Playwright's entries that matter here.

@@ -1,6 +1,5 @@
 """Fetches the browser's subrequests through the crawl's downloader."""
 
-import logging
 from functools import partial
 
 from scrapy import Request
@@ -9,6 +8,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from sitespider import log
 from sitespider.integration import meta
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.integration.settings import download_slot_meta
@@ -19,8 +19,6 @@ from sitespider.render.cache import ResponseCache
 from sitespider.render.cookies import ScriptCookies
 from sitespider.render.host_slots import HostSlots
 from sitespider.render.messages import BrowserRequest, BrowserResponse
-
-logger = logging.getLogger("sitespider")
 
 # Logged once for each reason for which a request to the site is refused.
 _ADVICE = {
@@ -77,8 +75,9 @@ class Fetcher:
             and self.is_first_party(request)
         ):
             self._logged_reasons.add(reason)
-            message = "Pages may lack links, since a script's %s is not sent: %s."
-            logger.info(message, request, _ADVICE[reason], extra={"notice": True})
+            log.notice(
+                f"Pages may lack links, since a script's {request} is not sent: {_ADVICE[reason]}."
+            )
 
     def is_first_party(self, request: BrowserRequest) -> bool:
         """Whether a request goes to the site or its domain, where an app's API often is."""

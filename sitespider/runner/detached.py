@@ -19,7 +19,7 @@ from sitespider.store.locations import connect
 _COMMAND = (sys.executable, "-P", "-m", "sitespider", "internal")
 # A login that is meant for one site must not go to each one that somebody types.
 _NOT_INHERITED = ("SITESPIDER_AUTH", "SITESPIDER_TOKEN")
-_MOST_OUTPUT = 4096
+_MAX_OUTPUT = 4096
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class DetachedRun:
     def _watch(self) -> None:
         status = self._process.wait()
         with self._messages as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _MOST_OUTPUT))
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _MAX_OUTPUT))
             lines = file.read().decode(errors="replace").strip().splitlines()
         explained = {kind.exit_status: kind for kind in (CrawlError, UsageError)}
         if status in explained and lines:

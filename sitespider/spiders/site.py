@@ -91,12 +91,10 @@ class SiteSpider(CrawlSpider):
         request_meta = {meta.TASK: task, "depth": claim.depth, **self._shared_meta}
         if task.is_probe:
             request_meta["dont_cache"] = True
-        headers = {}
-        # As a browser would, for the sake of hotlink guards. Other sites are told nothing.
-        if self._sends_referer and claim.found_on and origin_of(claim.found_on) == task.host.origin:
-            headers[b"Referer"] = claim.found_on.encode()
+        referer = self._referer_for(task)
         if claim.request:
-            return self._request_for_user(task, headers, request_meta)
+            return self._request_for_user(task, referer, request_meta)
+        headers = {b"Referer": referer} if referer else {}
         if claim.previous and self._mode is not Mode.CALLBACKS:
             name, _, value = claim.previous.validator.encode("latin-1").partition(b": ")
             headers[name] = value
@@ -199,8 +197,15 @@ class SiteSpider(CrawlSpider):
             self._frontier = self.crawl_run.frontier
         self._sends_referer = self.settings.getbool("REFERER_ENABLED")
 
+    def _referer_for(self, task: Task) -> bytes | None:
+        """Give the linking page, which hotlink guards expect. Other sites are told nothing."""
+        source = task.claim.found_on
+        if self._sends_referer and source and origin_of(source) == task.host.origin:
+            return source.encode()
+        return None
+
     def _request_for_user(
-        self, task: Task, headers: dict[bytes, bytes], request_meta: dict[str, Any]
+        self, task: Task, referer: bytes | None, request_meta: dict[str, Any]
     ) -> Request:
         claim = task.claim
         assert claim.request
@@ -212,8 +217,8 @@ class SiteSpider(CrawlSpider):
         request = user.replace(
             callback=self.read_response, errback=self.read_failure, meta=request_meta | user.meta
         )
-        if b"Referer" in headers and user.meta.get("referrer_policy") != "no-referrer":
-            request.headers.setdefault(b"Referer", headers[b"Referer"])
+        if referer and user.meta.get("referrer_policy") != "no-referrer":
+            request.headers.setdefault(b"Referer", referer)
         return request
 
     def _begin_scrape(self, task: Task, result: FetchResult) -> None:

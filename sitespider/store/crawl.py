@@ -36,6 +36,11 @@ class CrawlInfo:
     needs_guard: bool
 
     @property
+    def home_url(self) -> str:
+        """Where the start URL led, or the start URL itself until that is known."""
+        return self.site_url or self.start_url
+
+    @property
     def options(self) -> Options:
         """The stored options, less any that this version does not know."""
         stored = json.loads(self.options_json)
@@ -51,7 +56,7 @@ class CrawlInfo:
         """Whether both are crawls of one site."""
         if (self.source, self.options.folder) != (other.source, other.options.folder):
             return False
-        ours = {self.start_url, self.site_url or self.start_url}
+        ours = {self.start_url, self.home_url}
         return not ours.isdisjoint({other.start_url, other.site_url})
 
     @property

@@ -97,12 +97,12 @@ class PatternStore:
         )
         return [Pattern(signs, name) for (name,) in rows]
 
-    def next_deferred(self, origin: str, pattern: Pattern, most: int) -> list[int]:
+    def next_deferred(self, origin: str, pattern: Pattern, limit: int) -> list[int]:
         rows = self._db.fetch(
             "id",
             "(SELECT id FROM deferred_rows WHERE origin = ? AND signs = ? AND pattern = ?"
             " ORDER BY rank LIMIT ?) AS next",
-            *(origin, *pattern, most),
+            *(origin, *pattern, limit),
         )
         return [row_id for (row_id,) in rows]
 

@@ -103,7 +103,7 @@ class QueueStore:
         sql = "SELECT count(*) FROM tasks WHERE worker IS NOT NULL AND counted = 1"
         return int(self._db.value(sql))
 
-    def unclaimed(self, *, counted: bool, most: int) -> list[HostTasks]:
+    def unclaimed(self, *, counted: bool, limit: int) -> list[HostTasks]:
         """Find hosts with unclaimed tasks, with one index look-up for each."""
         first = "SELECT min(origin) FROM tasks WHERE worker IS NULL AND counted = ?"
         rows = self._db.fetch(
@@ -113,11 +113,11 @@ class QueueStore:
                     UNION ALL
                     SELECT ({first} AND origin > found.origin) FROM found WHERE origin IS NOT NULL)
                 SELECT origin FROM found WHERE origin IS NOT NULL LIMIT ?) AS found""",
-            *(int(counted), int(counted), most),
+            *(int(counted), int(counted), limit),
         )
         return [HostTasks(int(counted), origin) for (origin,) in rows]
 
-    def peek(self, group: HostTasks, most: int) -> list[Claim]:
+    def peek(self, group: HostTasks, limit: int) -> list[Claim]:
         """Read the group's next unclaimed tasks, the shallowest first."""
         rows = self._db.fetch(
             "t.id, coalesce(r.url, e.url), coalesce(e.kind, 'row'), t.rank,"
@@ -131,7 +131,7 @@ class QueueStore:
             LEFT JOIN url_rows f ON f.id = CASE WHEN e.kind = 'request'
                 THEN (SELECT found_on FROM url_rows WHERE url = e.url) ELSE r.found_on END""",
             *group,
-            most,
+            limit,
         )
         return sorted((Claim(*row) for row in rows), key=lambda c: (c.rank, abs(c.id)))
 

@@ -19,8 +19,18 @@ from sitespider.store.sqlite_dialect import MACROS, word_query
 
 # A batch is split into chunks of these few sizes, so that each statement is compiled once.
 _BATCH_SIZES = (1, 4, 16, 128)
+_FILE_HEADER = b"SQLite format 3"
 _CACHED_STATEMENTS = 400
 _BUSY_TIMEOUT = 60
+
+
+def is_sqlite_file(path: Path) -> bool:
+    """Whether the path is an existing SQLite database, which no output may overwrite."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(_FILE_HEADER)) == _FILE_HEADER
+    return False
 
 
 class SqliteDatabase(Database):

@@ -76,9 +76,9 @@ class Claimer:
         return leases
 
     def _unclaimed_groups(self, policy: Policy, budget: int | None) -> list[HostTasks]:
-        groups = self._queue.unclaimed(counted=False, most=_HOSTS_AT_ONCE)
+        groups = self._queue.unclaimed(counted=False, limit=_HOSTS_AT_ONCE)
         if budget is None or budget > 0:
-            groups = self._queue.unclaimed(counted=True, most=_HOSTS_AT_ONCE) + groups
+            groups = self._queue.unclaimed(counted=True, limit=_HOSTS_AT_ONCE) + groups
         # Until the start URL has led to a page, nobody can say which other hosts may be asked.
         if not policy.site.is_home_known and (start := self._queue.start_origin()):
             return [group for group in groups if group.origin == start]

@@ -25,14 +25,17 @@ class Heartbeat:
         self._pid = pid
         self._beat_at = self._steady_since = 0.0
 
-    def beat(self, batch: CommitBatch, now: float) -> int:
-        """Write the heartbeat and the crawl's elapsed time. Returns the number of live workers."""
+    def beat(self, batch: CommitBatch, now: float, updated_at: float) -> int:
+        """Write the heartbeat, and add the time since `updated_at` to the crawl's elapsed time.
+
+        Returns the number of live workers.
+        """
         if now - self._beat_at > _GAP:
             self._steady_since = now
         self._beat_at = now
         alive = self._release_dead_workers(now)
 
-        gap = now - self._crawl.db.value("SELECT updated_at FROM crawl")
+        gap = now - updated_at
         was_running = alive and (self.worker_id is not None or gap < HEARTBEAT_TIMEOUT)
         self._crawl.db.run(
             "UPDATE crawl SET updated_at = ?, elapsed = elapsed + ?",

@@ -13,7 +13,7 @@ from sitespider.store.previous import PreviousCrawl
 # The same link on a page that is no nearer changes nothing.
 CachedLink = tuple[int, int]
 
-_MOST_LINKS = 200_000
+_MAX_LINKS = 200_000
 # A key's hash is a tenth of its size. With 64 bits, a crawl of a million pages has one chance in
 # a million of a clash.
 _shrink: Callable[[Hashable], Hashable] = hash if sys.maxsize > 2**32 else lambda key: key
@@ -69,7 +69,7 @@ class LinkCache:
 
     def add(self, links: PageLinks, entries: Iterable[CachedLink]) -> None:
         """Cache an entry for each of the page's new links."""
-        if len(self._entries) > _MOST_LINKS:
+        if len(self._entries) > _MAX_LINKS:
             self.clear()
         for position, entry in zip(links.new, entries, strict=True):
             links.cached[position] = self._entries[links.keys[position]] = entry

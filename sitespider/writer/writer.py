@@ -29,7 +29,7 @@ from sitespider.writer.recorder import Recorder
 
 logger = logging.getLogger(__name__)
 
-_MOST_ATTEMPTS = 10
+_MAX_ATTEMPTS = 10
 
 
 class Writer:
@@ -51,7 +51,7 @@ class Writer:
         for result in results:
             result.prepare()  # Before taking the lock, which other workers wait for.
         worker_before, answer = self._heartbeat.worker_id, None
-        for attempt in range(1, _MOST_ATTEMPTS + 1):
+        for attempt in range(1, _MAX_ATTEMPTS + 1):
             try:
                 with self._db.transaction():
                     if answer and self._heartbeat.was_committed():
@@ -62,7 +62,7 @@ class Writer:
                     answer = self._apply(batch, results, worker_before)
                 break
             except ConnectionLostError as error:
-                if attempt == _MOST_ATTEMPTS:
+                if attempt == _MAX_ATTEMPTS:
                     raise
                 logger.debug("Trying a commit again: %s", error)
         assert answer
@@ -106,13 +106,13 @@ class Writer:
         self, batch: CommitBatch, results: list[FetchResult], worker_before: int | None
     ) -> CommitResult:
         now = self._db.now()
-        workers = self._heartbeat.beat(batch, now)
+        self._reload_options()
+        workers = self._heartbeat.beat(batch, now, self._info.updated_at)
         worker = self._heartbeat.worker_id
         assert worker is not None
         lost_claims = worker_before not in (None, worker)
         if self._claimer is None or lost_claims:
             self._claimer = Claimer(self._db, worker, self._agent)
-        self._reload_options()
         if workers > 1:
             self._policy.cut_patterns = PatternStore(self._db).cut()
         if batch.private_site != self._info.private_site and (

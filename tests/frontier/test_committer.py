@@ -41,7 +41,7 @@ def test_a_chain_does_not_wait_for_the_commit_interval(simulate):
 
 
 def test_fetching_stops_while_too_many_bytes_wait_for_the_writer(simulate, monkeypatch):
-    monkeypatch.setattr(committer, "_MOST_BYTES", 20_000)
+    monkeypatch.setattr(committer, "_MAX_BYTES", 20_000)
     pages = pages_of(300, fan=300)
     crawl = simulate(lambda sent: pages[sent.path])
     worker = crawl.worker()

@@ -12,7 +12,7 @@ def test_a_link_cache_that_keeps_overflowing_changes_nothing(monkeypatch):
     pages = {path: html + page("/", "/p/1") for path, html in pages_of(30).items()}
     with new_crawl(start_url=ORIGIN) as (crawl, writer):
         expected = crawl_to_the_end(crawl, writer, pages)
-    monkeypatch.setattr(link_cache, "_MOST_LINKS", 2)
+    monkeypatch.setattr(link_cache, "_MAX_LINKS", 2)
     with new_crawl(start_url=ORIGIN) as (crawl, writer):
         assert crawl_to_the_end(crawl, writer, pages) == expected
 

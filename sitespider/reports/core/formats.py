@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from sitespider.policy.tokens import redact
-from sitespider.reports.core.listing import Entry, Listing, ValueList
+from sitespider.reports.core.listing import Entry, Listing, ValueList, omitted_line
 from sitespider.text import escape_formula, printable
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
@@ -93,11 +93,7 @@ def as_markdown(listing: Listing) -> Iterator[str]:
 
 def _markdown_cell(value: Any) -> str:
     if isinstance(value, list):
-        more = (
-            [f"and {value.omitted:,} more"]
-            if isinstance(value, ValueList) and value.omitted
-            else []
-        )
+        more = omitted_line(value)
         return "<br>".join([*map(_markdown_cell, value), *more])
     text = redact(cell_text(value))  # Markdown is for tickets and job summaries.
     # As code, a URL needs no escapes, and a dubious one cannot be clicked by mistake.

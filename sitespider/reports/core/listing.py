@@ -33,6 +33,11 @@ class ValueList(list[str]):
         return chain(self, self._rest)
 
 
+def omitted_line(cell: object) -> list[str]:
+    """Return the line that ends a shortened cell, or no line if the cell is complete."""
+    return [f"and {cell.omitted:,} more"] if isinstance(cell, ValueList) and cell.omitted else []
+
+
 @dataclass(frozen=True)
 class Listing:
     """A table of results. `entries` may be a stream that can be read only once."""

@@ -86,7 +86,7 @@ def look_up_url(crawl: Crawl, text: str) -> UrlDetails:
     If it is not in the crawl, raise a `UsageError` that suggests a similar one.
     """
     info = crawl.info()
-    candidates = _candidate_urls(text.replace("\0", ""), info.site_url or info.start_url)
+    candidates = _candidate_urls(text.replace("\0", ""), info.home_url)
     columns = ", ".join(map(str, _FIELDS.values()))
     for url in candidates:
         if row := crawl.db.row(f"SELECT r.id, {columns} FROM url_rows r WHERE r.url = ?", url):

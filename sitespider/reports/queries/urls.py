@@ -29,7 +29,7 @@ def url_columns(*names: str) -> dict[str, str | None]:
 def site_origin(crawl: Crawl) -> str:
     """Return the origin at which the start URL ended up."""
     info = crawl.info()
-    return origin_of(info.site_url or info.start_url)
+    return origin_of(info.home_url)
 
 
 def has_other_canonical(url: str, canonical: str | None, is_folder: bool) -> bool:

@@ -45,13 +45,13 @@ class Summary:
     cut_patterns: Mapping[str, int] = field(default_factory=dict)
     suspicious_urls: Sequence[str] = ()
     needs_rendering: bool = False
-    has_earlier: bool = False
+    has_previous: bool = False
 
     @property
     def site(self) -> str:
         if self.info.source == "list":
             return f"a list that begins {self.info.start_url}"
-        return self.info.options.folder or self.info.site_url or self.info.start_url
+        return self.info.options.folder or self.info.home_url
 
     @property
     def progress(self) -> Progress:
@@ -146,7 +146,7 @@ class Summary:
             yield "resume", "go on from here"
         if self.info.source == "list":
             yield "report listed", "where each URL ends up"
-        if self.has_earlier:
+        if self.has_previous:
             yield "diff", "what has changed since the last crawl of this site"
         if broken := counts.of("broken"):
             yield "report broken", f"{BROKEN.describe_count(broken)}, and the pages that link there"
@@ -198,7 +198,7 @@ def summarise_in_detail(crawl: Crawl) -> Summary:
     )
     cut = PatternStore(crawl.db).cut_counts()
     return replace(
-        summary, cut_patterns=cut, suspicious_urls=suspicious, has_earlier=previous is not None
+        summary, cut_patterns=cut, suspicious_urls=suspicious, has_previous=previous is not None
     )
 
 
