@@ -1,8 +1,8 @@
 """Tokenises text for full-text search. Pages and queries share it, in every database."""
 
 import re
-import string
 import unicodedata
+from functools import lru_cache
 
 # Scripts that are written without spaces, and Korean, whose words take many endings.
 _UNSPACED = (
@@ -15,11 +15,14 @@ _GAP = re.compile(rf"(?<=[{_UNSPACED}])\s+(?=[{_UNSPACED}])")
 # Includes the vowel points of Hebrew and Arabic, which writers mostly leave out.
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]")
 # Python's `\w` does not match the vowel signs of Indic scripts.
-_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0df3])+")
-_ASCII_WORDS = bytes(
-    ord(character.lower() if character in string.ascii_letters + string.digits else " ")
-    for character in map(chr, range(256))
-)
+_NOT_IN_WORD = re.compile(r"[^\w \u0900-\u0963\u0966-\u0df3]")
+# Text outside ASCII, with the white space inside it. The first character stands alone for speed.
+_NON_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]*+(?:[\t-\r\x1c- ]++[^\0-\x7f]++)*+")
+# Puts ASCII letters in lower case, and spaces in place of the rest of ASCII except digits.
+_FOLD_ASCII = bytes(
+    ord(character.lower() if character.isalnum() else " ") for character in map(chr, range(128))
+) + bytes(range(128, 256))
+_MAX_CACHED_LENGTH = 20
 
 
 def fold(text: str) -> str:
@@ -34,12 +37,26 @@ def words_of(text: str) -> list[str]:
 
     Text in a script without spaces gives overlapping bigrams, and then its last character.
     """
-    if text.isascii():
-        return text.encode().translate(_ASCII_WORDS).decode().split()
-    words: list[str] = []
-    for number, part in enumerate(_RUN.split(_GAP.sub("", fold(text)))):
-        words += [part[n : n + 2] for n in range(len(part))] if number % 2 else _WORD.findall(part)
-    return words
+    if not text.isascii():
+        # Most pages are nearly all ASCII, which a table handles ten times as fast.
+        text = _NON_ASCII.sub(_fold_match, text)
+    return text.encode().translate(_FOLD_ASCII).decode().split()
+
+
+def _fold_match(match: re.Match[str]) -> str:
+    text = match[0]
+    return _fold_short(text) if len(text) <= _MAX_CACHED_LENGTH else _fold_and_space(text)
+
+
+def _fold_and_space(text: str) -> str:
+    """Fold text, and put spaces between its words. A word at either end may go on beyond it."""
+    parts = _RUN.split(_GAP.sub("", fold(text)))
+    parts[::2] = [_NOT_IN_WORD.sub(" ", part) for part in parts[::2]]
+    parts[1::2] = [" ".join([run[n : n + 2] for n in range(len(run))]) for run in parts[1::2]]
+    return " ".join(parts)
+
+
+_fold_short = lru_cache(4096)(_fold_and_space)
 
 
 def is_unspaced(word: str) -> bool:

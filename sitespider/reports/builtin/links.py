@@ -3,10 +3,11 @@
 A large crawl has a hundred million links, so the report is read in chunks of a few pages.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar
 
-from sitespider.reports.core.derived_tables import IncrementalIndex
+from sitespider.reports.core.derived_tables import Commit, IncrementalIndex, commits_by_position
 from sitespider.reports.core.report import Chunk, Report
 from sitespider.reports.core.sql import id_list, like_pattern, text_variants
 from sitespider.reports.queries.inbound_links import INBOUND
@@ -37,22 +38,21 @@ class _LinkOffsetIndex(IncrementalIndex):
     name = "link_offsets"
     version = 1
     label = "Counting links"
-    pages_per_commit = 50_000
     tables: ClassVar = {
         "index_link_offsets": (
             "CREATE TABLE index_link_offsets (position {id}, links BIGINT NOT NULL)",
         )
     }
 
-    def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
-        return lambda: crawl.db.run(
+    def commits(self, crawl: Crawl, after: int, up_to: int) -> Iterator[Commit]:
+        add_pages = partial(
+            crawl.db.run,
             f"""INSERT INTO index_link_offsets
             SELECT max(position), (SELECT coalesce(max(links), 0) FROM index_link_offsets)
                 + sum(sum({_LINK_COUNT})) OVER (ORDER BY position / 100)
             FROM pages WHERE position > ? AND position <= ? GROUP BY position / 100""",
-            after,
-            up_to,
         )
+        return commits_by_position(add_pages, after, up_to, pages_per_commit=50_000)
 
 
 def _chunks(crawl: Crawl, offset: int, containing: str) -> Iterator[Chunk]:

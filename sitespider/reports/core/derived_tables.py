@@ -15,8 +15,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import IO, ClassVar
+from typing import IO, ClassVar, NamedTuple
 
 from sitespider import __version__
 from sitespider.errors import CrawlError
@@ -79,6 +80,22 @@ class DerivedTable(ABC):
         """Return whether the table can be read, even if it lags behind the crawl."""
 
 
+class Commit(NamedTuple):
+    """A function that adds pages to an index, and the position that the index then reaches."""
+
+    write: Callable[[], None]
+    up_to: int
+
+
+def commits_by_position(
+    add_pages: Callable[[int, int], None], after: int, up_to: int, pages_per_commit: int
+) -> Iterator[Commit]:
+    """Yield commits that each call `add_pages(after, up_to)` for a part of this range."""
+    for start in range(after, up_to, pages_per_commit) or [after]:
+        end = min(start + pages_per_commit, up_to)
+        yield Commit(partial(add_pages, start, end), end)
+
+
 class IncrementalIndex(DerivedTable):
     """An index that only grows as pages are stored, so a refresh adds just the new pages."""
 
@@ -89,7 +106,6 @@ class IncrementalIndex(DerivedTable):
     version: int
     # What a progress bar says while it is built.
     label: str
-    pages_per_commit: int
     # The statements that create each of its tables, by the table's name.
     tables: ClassVar[Mapping[str, Sequence[str]]]
 
@@ -98,10 +114,10 @@ class IncrementalIndex(DerivedTable):
         return f"v{self.version}"
 
     @abstractmethod
-    def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
-        """Return a function that adds the pages at positions `after + 1` to `up_to`.
+    def commits(self, crawl: Crawl, after: int, up_to: int) -> Iterator[Commit]:
+        """Yield the commits that add the pages at positions `after + 1` to `up_to`, at least one.
 
-        Slow work belongs in this method, because the returned function holds the write lock.
+        Slow work belongs in this method, because a commit's function holds the write lock.
         """
 
     def exists(self, crawl: Crawl) -> bool:
@@ -114,26 +130,33 @@ class IncrementalIndex(DerivedTable):
     def refresh(self, crawl: Crawl) -> None:
         db = crawl.db
         last = db.value("SELECT max(position) FROM pages") or 0
-        first = None
+        first = self._stored_position(db)
+        if first is not None and first >= last:
+            return
+        first = first or 0
         while (stored := self._stored_position(db)) is None or stored < last:
-            done = stored or 0
-            if first is None:
-                first = done
-            on_progress.get()(self.label, done - first, last - first)
-            up_to = min(done + self.pages_per_commit, last)
-            write = self.prepare_batch(crawl, done, up_to)
-            db.prepare_for_writing()
-            with db.transaction():
-                if self._stored_position(db) != stored:
-                    continue  # Another process has just added these pages.
-                if stored is None:
-                    self._create_tables(db)
-                write()
-                _set_state(db, self.name, f"{self.version_key} {up_to}")
-            if up_to < last and db.row("SELECT 1 FROM workers"):
-                time.sleep(_PAUSE_FOR_CRAWL)
-        if first is not None:
-            on_progress.get()(self.label, last - first, last - first)
+            on_progress.get()(self.label, (stored or 0) - first, last - first)
+            for commit in self.commits(crawl, stored or 0, last):
+                if not self._apply(db, commit, stored):
+                    break
+                stored = commit.up_to
+                if stored < last:
+                    on_progress.get()(self.label, stored - first, last - first)
+                    if db.row("SELECT 1 FROM workers"):
+                        time.sleep(_PAUSE_FOR_CRAWL)
+        on_progress.get()(self.label, last - first, last - first)
+
+    def _apply(self, db: Database, commit: Commit, after: int | None) -> bool:
+        """Write a commit. Return False instead if another process has just added to the index."""
+        db.prepare_for_writing()
+        with db.transaction():
+            if self._stored_position(db) != after:
+                return False
+            if after is None:
+                self._create_tables(db)
+            commit.write()
+            _set_state(db, self.name, f"{self.version_key} {commit.up_to}")
+        return True
 
     def _stored_position(self, db: Database) -> int | None:
         """Return how far the stored index goes, or None if it is absent or of another version."""

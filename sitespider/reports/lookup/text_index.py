@@ -1,13 +1,27 @@
 """The full-text index of the stored pages."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import ClassVar, NamedTuple
 
+from sitespider.limits import MiB
 from sitespider.parse.words import words_of
-from sitespider.reports.core.derived_tables import IncrementalIndex
-from sitespider.reports.queries.stored_pages import document_of
-from sitespider.reports.queries.urls import IS_PAGE
+from sitespider.reports.core.derived_tables import Commit, IncrementalIndex
+from sitespider.reports.core.parallel import parallel_map
+from sitespider.reports.queries.stored_pages import StoredPage, document_of, html_pages
 from sitespider.store.crawl import Crawl
+
+# A commit ends at whichever limit it reaches first.
+_PAGES_PER_COMMIT = 500
+_CHARACTERS_PER_COMMIT = 4 * MiB
+
+
+class _PageWords(NamedTuple):
+    """A row of the index. `title` and `body` are words with a space between each two."""
+
+    position: int
+    title: str
+    body: str
 
 
 class _TextIndex(IncrementalIndex):
@@ -17,28 +31,35 @@ class _TextIndex(IncrementalIndex):
     # Raise this when `words_of` or `Document.text` changes. A test pins their output to it.
     version = 1
     label = "Indexing text"
-    pages_per_commit = 500
     tables: ClassVar = {"index_words": ("{create_words:index_words}", "{set_up_words:index_words}")}
 
-    def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
-        pages = crawl.db.fetch(
-            "p.position, r.id, r.url, r.title",
-            "pages p CROSS JOIN url_rows r"
-            f" WHERE r.id = p.row_id AND p.position > ? AND p.position <= ? AND {IS_PAGE}",
-            after,
-            up_to,
-        )
-        rows = [
-            (position, " ".join(words_of(title or "")), " ".join(words_of(document.text())))
-            for position, row_id, url, title in sorted(map(tuple, pages))
-            if (document := document_of(crawl, row_id, url))
-        ]
+    def commits(self, crawl: Crawl, after: int, up_to: int) -> Iterator[Commit]:
+        rows: list[_PageWords] = []
+        size = 0
+        pages = html_pages(crawl, after, up_to)
+        for row in filter(None, parallel_map(crawl, _words_reader, pages)):
+            rows.append(row)
+            size += len(row.body)
+            if len(rows) >= _PAGES_PER_COMMIT or size >= _CHARACTERS_PER_COMMIT:
+                yield Commit(partial(_add_rows, crawl, rows), row.position)
+                rows, size = [], 0
+        yield Commit(partial(_add_rows, crawl, rows), up_to)
 
-        def write() -> None:
-            for row in rows:
-                crawl.db.run("{add_words:index_words}", *row)
 
-        return write
+def _words_reader(crawl: Crawl) -> Callable[[StoredPage], _PageWords | None]:
+    return partial(_read_words, crawl)
+
+
+def _read_words(crawl: Crawl, page: StoredPage) -> _PageWords | None:
+    if (document := document_of(crawl, page.id, page.url)) is None:
+        return None
+    title, body = words_of(page.title or ""), words_of(document.text())
+    return _PageWords(page.position, " ".join(title), " ".join(body))
+
+
+def _add_rows(crawl: Crawl, rows: list[_PageWords]) -> None:
+    for row in rows:
+        crawl.db.run("{add_words:index_words}", *row)
 
 
 TEXT_INDEX = _TextIndex()

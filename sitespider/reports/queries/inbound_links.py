@@ -1,9 +1,9 @@
 """Finds the pages that link to a URL. Call `INBOUND.refresh` before using any query here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
-from sitespider.reports.core.derived_tables import IncrementalIndex
+from sitespider.reports.core.derived_tables import Commit, IncrementalIndex, commits_by_position
 from sitespider.reports.core.sql import NO_LIMIT
 from sitespider.store.crawl import Crawl
 
@@ -14,7 +14,6 @@ class _InboundIndex(IncrementalIndex):
     name = "inbound"
     version = 1
     label = "Indexing links"
-    pages_per_commit = 5000
     tables: ClassVar = {
         "index_link_sets": (
             "{create_link_sets:index_link_sets}",
@@ -26,8 +25,8 @@ class _InboundIndex(IncrementalIndex):
         ),
     }
 
-    def prepare_batch(self, crawl: Crawl, after: int, up_to: int) -> Callable[[], None]:
-        def write() -> None:
+    def commits(self, crawl: Crawl, after: int, up_to: int) -> Iterator[Commit]:
+        def add_pages(after: int, up_to: int) -> None:
             crawl.db.run(
                 "INSERT INTO index_link_sets (rowid, links) SELECT position, {link_set:links}"
                 " FROM pages WHERE position > ? AND position <= ? ORDER BY position",
@@ -46,7 +45,7 @@ class _InboundIndex(IncrementalIndex):
                 up_to,
             )
 
-        return write
+        return commits_by_position(add_pages, after, up_to, pages_per_commit=5000)
 
 
 INBOUND = _InboundIndex()

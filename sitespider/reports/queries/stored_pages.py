@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
@@ -15,10 +16,35 @@ from sitespider.parse.html import links_with_elements
 from sitespider.parse.mime import declared_type
 from sitespider.policy.admission import Policy
 from sitespider.policy.folder import file_for
+from sitespider.reports.queries.urls import IS_PAGE
 from sitespider.store.crawl import Crawl
 
 Lines = dict[Link, list[int | None]]
 _NO_LINE: list[int | None] = [None]
+_PAGES_PER_QUERY = 1000
+
+
+class StoredPage(NamedTuple):
+    """An HTML page of the site. `id` is its row's, and `size` is its body's length."""
+
+    position: int
+    id: int
+    url: str
+    title: str | None
+    size: int
+
+
+def html_pages(crawl: Crawl, after: int, up_to: int) -> Iterator[StoredPage]:
+    """Yield the pages at positions `after + 1` to `up_to`. The caller may commit meanwhile."""
+    for start in range(after, up_to, _PAGES_PER_QUERY):
+        rows = crawl.db.fetch(
+            "p.position, r.id, r.url, r.title, coalesce(r.size, 0)",
+            "pages p CROSS JOIN url_rows r"
+            f" WHERE r.id = p.row_id AND p.position > ? AND p.position <= ? AND {IS_PAGE}",
+            start,
+            min(start + _PAGES_PER_QUERY, up_to),
+        )
+        yield from sorted(map(StoredPage._make, rows))
 
 
 def document_of(crawl: Crawl, row_id: int, url: str, *, numbered: bool = False) -> Document | None:

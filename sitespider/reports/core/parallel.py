@@ -1,0 +1,187 @@
+"""Runs a function over a crawl's stored pages on every core.
+
+The calling process does its share, and starts worker processes as the job proves large. So a small
+job starts none, and no job waits for one to start. Each worker opens the crawl and reads its own
+pages. They are not `multiprocessing`'s, which either forks a process that has threads and database
+connections, or runs the user's main script again.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from queue import SimpleQueue
+from typing import Any, Protocol, TypeVar
+
+from sitespider.errors import CrawlError
+from sitespider.ipc import pipe
+from sitespider.limits import MiB
+from sitespider.memory import tune_memory
+from sitespider.store.crawl import Crawl
+from sitespider.store.locations import connect
+
+# Under Scrapyd the package is in an egg that only `sys.path` knows of.
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
+_BATCH_BYTES = MiB // 2
+# Counted for each item besides its size, so that a batch of tiny pages is bounded too.
+_ITEM_BYTES = 4096
+# One more worker is started each time that the job has grown by this much.
+_BYTES_PER_WORKER = 8 * MiB
+_BYTES_IN_FLIGHT_PER_PROCESS = 4 * MiB
+# A worker must not run out of batches while the calling process works on one.
+_BATCHES_PER_WORKER = 6
+# Each costs memory and a database connection, and the caller cannot keep up with more.
+_MAX_PROCESSES = 16
+
+
+class Item(Protocol):
+    """A unit of work. `size` is about how many bytes of stored pages it reads."""
+
+    @property
+    def size(self) -> int: ...
+
+
+ItemT = TypeVar("ItemT", bound=Item)
+ResultT = TypeVar("ResultT")
+
+
+def parallel_map(
+    crawl: Crawl,
+    make_function: Callable[[Crawl], Callable[[ItemT], ResultT]],
+    items: Iterable[ItemT],
+) -> Iterator[ResultT]:
+    """Yield `make_function(crawl)(item)` for each item, in order, reading only a few items ahead.
+
+    Each process calls `make_function` once, so the function may keep caches. `make_function`, the
+    items and the results must be picklable. A worker does not see the caller's open transaction.
+    """
+    function = make_function(crawl)
+    max_workers = min(usable_cores(), _MAX_PROCESSES) - 1
+    workers: list[_Worker] = []
+    in_flight: deque[tuple[Future[list[ResultT]], int]] = deque()
+    bytes_begun = bytes_ended = 0
+    with ExitStack() as stack:
+        for batch, size in _batches(items):
+            if len(workers) < min(max_workers, bytes_begun // _BYTES_PER_WORKER):
+                workers.append(_Worker(crawl, make_function))
+                stack.callback(workers[-1].stop)
+            if worker := next((each for each in workers if each.has_room()), None):
+                future = worker.submit(batch)
+            else:
+                future = Future()
+                future.set_result([function(item) for item in batch])
+            in_flight.append((future, size))
+            bytes_begun += size
+            limit = (1 + len(workers)) * max(_BYTES_IN_FLIGHT_PER_PROCESS, size)
+            while in_flight and (in_flight[0][0].done() or bytes_begun - bytes_ended > limit):
+                future, size = in_flight.popleft()
+                bytes_ended += size
+                yield from future.result()
+        for future, _ in in_flight:
+            yield from future.result()
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _batches(items: Iterable[ItemT]) -> Iterator[tuple[list[ItemT], int]]:
+    """Group items into batches, and yield each with its size."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += item.size + _ITEM_BYTES
+        if size >= _BATCH_BYTES:
+            yield batch, size
+            batch, size = [], 0
+    if batch:
+        yield batch, size
+
+
+class _Worker:
+    """A process that runs `serve`, which answers each message in turn."""
+
+    def __init__(self, crawl: Crawl, make_function: Callable[[Crawl], object]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C goes to the caller alone, which then stops it.
+        )
+        self._unanswered: SimpleQueue[Future[Any] | None] = SimpleQueue()
+        # A daemon, so that a job which is abandoned does not keep the program from ending.
+        threading.Thread(target=self._read_answers, daemon=True).start()
+        self._started = self.submit((crawl.db.location, crawl.db.name, make_function))
+
+    def has_room(self) -> bool:
+        """Whether the worker is ready for another batch. Raises if it has failed to start."""
+        is_ready = self._started.done() and self._started.result()
+        return is_ready and self._unanswered.qsize() < _BATCHES_PER_WORKER
+
+    def submit(self, message: object) -> Future[Any]:
+        future: Future[Any] = Future()
+        assert self._process.stdin
+        with suppress(OSError):  # The process has ended, which the answer will say.
+            pipe.send(self._process.stdin, message)
+        self._unanswered.put(future)
+        return future
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._unanswered.put(None)
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _read_answers(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout:
+            answers = pipe.receive(self._process.stdout)
+            for future in iter(self._unanswered.get, None):
+                answer = next(answers, None) or CrawlError(
+                    f"A process that reads the stored pages ended (status {self._process.wait()}): "
+                    "check that the machine has memory to spare, then try again."
+                )
+                if isinstance(answer, Exception):
+                    future.set_exception(answer)
+                else:
+                    future.set_result(answer)
+
+
+def serve() -> None:
+    """Run a worker: open the crawl, and then answer each batch with its results or an error."""
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    messages: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_read_messages, args=(messages,), daemon=True).start()
+    with suppress(BrokenPipeError):
+        try:
+            location, name, make_function = messages.get()
+            crawl = Crawl(connect(location, must_exist=True))
+            crawl.db.name = name
+            function = make_function(crawl)
+            tune_memory()
+            pipe.send(answers, True)
+            while True:
+                pipe.send(answers, [function(item) for item in messages.get()])
+        except CrawlError as error:
+            pipe.send(answers, error)
+        except Exception:
+            pipe.send(answers, RuntimeError(f"A worker failed:\n{traceback.format_exc()}"))
+    os._exit(1)
+
+
+def _read_messages(messages: SimpleQueue[Any]) -> None:
+    """Queue the caller's messages. End the process when the caller ends, even during a batch."""
+    try:
+        for message in pipe.receive(sys.stdin.buffer):
+            messages.put(message)
+    except Exception:
+        traceback.print_exc()
+    os._exit(1)
