@@ -1,28 +1,21 @@
 """Decodes and parses HTML as a browser does with scripts turned off."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_encoding, html_to_unicode
 
 from sitespider.parse.mime import declared_type
+from sitespider.parse.tree_limits import affordable_parts
 
 # The content type for markup that is already UTF-8, overriding any `meta` charset in it.
 HTML_IN_UTF_8 = "text/html; charset=utf-8"
 
 _EMPTY_XHTML_ELEMENT = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
-_TAG = re.compile(rb"<(/?)([a-zA-Z][a-zA-Z0-9]*)")
-_NEVER_NESTED = frozenset(
-    b"a area base br col dd dt hr img input li link meta option p source td th tr wbr".split()
-)
-_MANY_TAGS = 30_000
-_MAX_DEPTH = 2_000
 _LINE_ATTRIBUTE = "sitespider-line"
 _START_TAG = re.compile(rb"(<[a-zA-Z][a-zA-Z0-9:-]*)(?=[\s/>]|$)")
-_INLINE_TAGS = ["b", "i", "em", "strong", "u", "mark", "sub", "wbr"]
-_RUBY_TAGS = ["rt", "rp"]
+_RUBY_TAGS = ("rt", "rp")
+_WITHIN_WORDS = "b, i, em, strong, u, mark, sub, wbr, rt, rp"
 _INVISIBLE_TAGS = ["script", "style", "template", "title", "iframe"]
 
 
@@ -47,7 +40,7 @@ class Document:
             source = _EMPTY_XHTML_ELEMENT.sub(rb"<\1\2></\1>", source)
         self._trees = [
             LexborHTMLParser(part, options=LexborDocumentOptions.WO_EVENTS)
-            for part in _shallow_parts(source)
+            for part in affordable_parts(source)
         ]
 
     def select(self, selector: str) -> list[LexborNode]:
@@ -67,8 +60,11 @@ class Document:
         This changes the tree, so call it last.
         """
         for tree in self._trees:
-            tree.strip_tags(_RUBY_TAGS)
-            tree.unwrap_tags(_INLINE_TAGS, delete_empty=True)
+            for node in tree.css(_WITHIN_WORDS):
+                if node.tag in _RUBY_TAGS:
+                    node.decompose(recursive=False)
+                else:
+                    node.unwrap(delete_empty=True)
             tree.merge_text_nodes()
         return " ".join(self.passages())
 
@@ -90,28 +86,3 @@ def _with_line_numbers(source: bytes) -> bytes:
         parts[1::2] = [tag + mark for tag in parts[1::2]]
         lines.append(b"".join(parts))
     return b"\n".join(lines)
-
-
-def _shallow_parts(source: bytes) -> Iterator[bytes]:
-    """Split the rare page that nests thousands deep, where building one tree takes minutes."""
-    start = 0
-    if len(source) > 3 * _MANY_TAGS and source.count(b"<") > _MANY_TAGS:
-        depth = 0
-        unclosed: Counter[bytes] = Counter()
-        for tag in _TAG.finditer(source):
-            name = tag[2].lower()
-            if name in _NEVER_NESTED:
-                continue
-            if not tag[1]:
-                step = 1
-            elif unclosed[name]:
-                step = -1
-            else:
-                step = 0  # An end tag with no element to close.
-            unclosed[name] += step
-            depth += step
-            if depth > _MAX_DEPTH:
-                yield source[start : tag.start()]
-                start, depth = tag.start(), 0
-                unclosed.clear()
-    yield source[start:]
