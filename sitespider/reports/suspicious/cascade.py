@@ -2,21 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode, SelectolaxError
 
+from sitespider.limits import MiB
 from sitespider.parse.document import Document
 from sitespider.parse.hrefs import LinkResolver
-from sitespider.reports.suspicious.declarations import (
-    Block,
-    Declaration,
-    parse_inline_style,
-    rules_in,
-)
+from sitespider.reports.core.caching import sized_cache
+from sitespider.reports.suspicious.declarations import Declaration, parse_block, rules_in
 from sitespider.reports.suspicious.scripts import rules_in_script
 from sitespider.reports.suspicious.stylesheets import Sheet, StoredSheets, is_every_screen
 
@@ -25,6 +22,8 @@ _NAME = r"-?[^\W\d][\w-]*"
 _ID_OR_CLASS = re.compile(rf"[#.]{_NAME}")
 _SIMPLE = re.compile(rf"(?:[#.]?{_NAME}(?![\w-])|[\s>*]){{1,30}}")
 _STATE = re.compile(r"(?<!:):(?!before|after)[\w-]+(\([^()]*\))?|\[[^\[\]]*\]")
+_ROOT = re.compile(r"^:root\b")
+_ANY_LINK = re.compile(r":(any-)?link\b")
 _COMBINATOR = re.compile(r"[\s>+~]")
 _PRESENTATIONAL_ATTRIBUTES = {
     "bgcolor": "background-color",
@@ -36,8 +35,6 @@ _PRESENTATIONAL_ATTRIBUTES = {
 _MAX_ANCESTORS = 100
 # An unread sheet is unlikely to style these tags unless they have a class or an id.
 _PLAIN_TAGS = frozenset({"a", "b", "center", "div", "em", "font", "i", "p", "span", "strong", "u"})
-# A sheet's index keeps under this key the rules that are conditional or too complex to match.
-_UNMATCHED = "?"
 
 
 class Style(dict[str, str]):
@@ -51,12 +48,12 @@ class _Rule(NamedTuple):
     """One selector of a style sheet, with its declarations."""
 
     specificity: tuple[int, int, int]
-    position: int
     # None if the rule is too complex, or applies only in some state or on some screens.
     selector: str | None
     # The ids and classes in the selector, which rule out most elements quickly.
     names: frozenset[str]
-    declarations: Block
+    block: str
+    is_linked: bool
 
 
 def ancestry(node: LexborNode) -> list[LexborNode]:
@@ -74,9 +71,9 @@ class Styles:
         self._document = document
         # Whether a linked sheet, a script or an enclosing page may also style the document.
         self.has_unread_styles = is_inner
-        self._sheets = tuple(filter(_indexed, self._sheets_in_order(stored)))
-        self._rules_for = _rule_finder(self._sheets)
-        self._has_link_rules = any("a" in _indexed(each) for each in self._sheets)
+        sheets = (each for each in self._sheets_in_order(stored) if each.text)
+        self._indexes = list(map(_indexed, sheets))
+        self._rules_for = cache(self._rules_ending_in)
         self._matched: dict[str, set[int]] = {}
         self._names: dict[int, set[str]] = {}
         self._styles: dict[int, Style] = {}
@@ -125,13 +122,13 @@ class Styles:
             yield Declaration("display", "none")
         for rule in self._candidate_rules(node):
             if self._matches(rule, node):
-                yield from rule.declarations
-        yield from parse_inline_style(attributes.get("style") or "")
+                yield from parse_block(rule.block, rule.is_linked)
+        yield from parse_block(attributes.get("style") or "", False)
 
     def may_reveal(self, node: LexborNode) -> bool:
         """Whether a rule for another state or screen, such as `:hover` or `.open`, shows it."""
         style = self.style_of(node)
-        own = {each.name for each in parse_inline_style(node.attributes.get("style") or "")}
+        own = {each.name for each in parse_block(node.attributes.get("style") or "", False)}
         return any(
             name in _REVEALING
             and style.get(name, value) != value
@@ -139,24 +136,34 @@ class Styles:
             for rule in self._candidate_rules(node)
             # A plain rule for some other `div` or `a` says nothing of this one.
             if not self._matches(rule, node) and (not rule.selector or _names_of(node) & rule.names)
-            for name, value, is_important, _ in rule.declarations
+            for name, value, is_important, _ in parse_block(rule.block, rule.is_linked)
         )
 
     def may_set(self, node: LexborNode, *names: str) -> bool:
         """Whether an unread or unmatched rule may set any of these properties on an element."""
         if self.has_unread_styles and (node.tag not in _PLAIN_TAGS or _names_of(node)):
             return True
-        own_sheets = (each for each in self._sheets if not each.is_linked)
-        return any(not _unmatched_properties(each).isdisjoint(names) for each in own_sheets)
+        own_sheets = (each for each in self._indexes if not each.is_linked)
+        return any(not each.unmatched_properties.isdisjoint(names) for each in own_sheets)
 
     def _candidate_rules(self, node: LexborNode) -> list[_Rule]:
         """Return the rules whose selector ends in the element's id, tag or one of its classes."""
-        if not self._sheets:
+        if not self._indexes:
             return []
         keys = [node.tag or "", "*", *_names_of(node)]
-        if node.tag == "a" and self._has_link_rules:
+        if node.tag == "a":
             keys += (f"{name} a" for name in self._ancestor_names(node))
-        return self._rules_for(frozenset(keys))
+        found = {rank: rule for key in keys for rank, rule in self._rules_for(key)}
+        return [found[rank] for rank in sorted(found)]
+
+    def _rules_ending_in(self, key: str) -> list[tuple[tuple[object, ...], _Rule]]:
+        """Return the rules of every sheet that have this key, each after its precedence."""
+        return [
+            ((rule.specificity, number, position), rule)
+            for number, index in enumerate(self._indexes)
+            for position in index.positions.get(key, ())
+            for rule in [index.rule_at(position)]
+        ]
 
     def _ancestor_names(self, node: LexborNode) -> set[str]:
         """Return the ids and classes of an element and its ancestors."""
@@ -183,57 +190,52 @@ def _names_of(node: LexborNode) -> set[str]:
     return names | {f"#{node.id}"} if node.id else names
 
 
-@lru_cache(16)
-def _rule_finder(sheets: tuple[Sheet, ...]) -> Callable[[frozenset[str]], list[_Rule]]:
-    """Return a cached look-up from index keys to rules, in ascending order of precedence.
+class _SheetIndex:
+    """A sheet's rules by the id, class or tag in which their selector ends.
 
-    The cache pays because pages share their sheets, and most of their keys.
+    A page uses few of a sheet's rules, so the rest of the work on each waits until it is needed.
     """
-    indexes = list(map(_indexed, sheets))
 
-    @lru_cache(1024)
-    def rules_for(keys: frozenset[str]) -> list[_Rule]:
-        found = {
-            (rule.specificity, number, rule.position): rule
-            for number, index in enumerate(indexes)
-            for key in keys
-            for rule in index.get(key, ())
-        }
-        return [found[rank] for rank in sorted(found)]
+    def __init__(self, sheet: Sheet) -> None:
+        self.is_linked = sheet.is_linked
+        self._rules = list(rules_in(sheet.text, sheet.is_for_every_screen))
+        self.rule_at = cache(self._rule_at)
+        self.positions = defaultdict(list)
+        for position, (selector, _, _) in enumerate(self._rules):
+            for key in _keys_of(_plain(selector)):
+                self.positions[key].append(position)
 
-    return rules_for
-
-
-@lru_cache(64)
-def _indexed(sheet: Sheet) -> dict[str, list[_Rule]]:
-    """Index a sheet's rules by the id, class or tag in which their selector ends."""
-    index = defaultdict(list)
-    for position, (selector, always, declarations) in enumerate(rules_in(sheet)):
-        selector = re.sub(r":(any-)?link\b", "", re.sub(r"^:root\b", "html", selector))
-        last_part = _COMBINATOR.split(_STATE.sub("", selector))[-1]
-        names = frozenset(_ID_OR_CLASS.findall(selector))
-        # The rule styles a pseudo-element, or every element alike.
-        is_irrelevant = ":" in last_part or (last_part == "*" and not names)
+    def _rule_at(self, position: int) -> _Rule:
+        selector, always, block = self._rules[position]
+        selector = _plain(selector)
         ids, classes = selector.count("#"), selector.count(".")
         specificity = ids, classes, len(re.findall(_NAME, selector)) - ids - classes
-        is_matchable = always and not is_irrelevant and _SIMPLE.fullmatch(selector)
-        rule = _Rule(specificity, position, selector if is_matchable else None, names, declarations)
-        if not is_matchable:
-            index[_UNMATCHED].append(rule)
-        if is_irrelevant:
-            continue
-        # Very many selectors end in `a`, so their key includes an earlier id or class.
-        tag = f"{min(names)} a" if last_part == "a" and names else last_part.lower()
-        for key in _ID_OR_CLASS.findall(last_part) or [tag]:
-            index[key].append(rule)
-        if last_part == "a":
-            index.setdefault("a", [])  # Records that the sheet has rules for links.
-    return dict(index)
+        is_matchable = always and _SIMPLE.fullmatch(selector) and _keys_of(selector)
+        names = frozenset(_ID_OR_CLASS.findall(selector))
+        return _Rule(specificity, selector if is_matchable else None, names, block, self.is_linked)
+
+    @cached_property
+    def unmatched_properties(self) -> set[str]:
+        """The properties set by the rules that are conditional or too complex to match."""
+        rules = map(self._rule_at, range(len(self._rules)))
+        blocks = {rule.block for rule in rules if rule.selector is None}
+        return {each.name for block in blocks for each in parse_block(block, self.is_linked)}
 
 
-@lru_cache(64)
-def _unmatched_properties(sheet: Sheet) -> frozenset[str]:
-    """Return the properties that a sheet's unmatched rules set."""
-    return frozenset(
-        each.name for rule in _indexed(sheet).get(_UNMATCHED, ()) for each in rule.declarations
-    )
+_indexed = sized_cache(4 * MiB, size_of=lambda sheet: len(sheet.text))(_SheetIndex)
+
+
+def _plain(selector: str) -> str:
+    return _ANY_LINK.sub("", _ROOT.sub("html", selector)) if ":" in selector else selector
+
+
+@lru_cache(16384)
+def _keys_of(selector: str) -> list[str]:
+    """Return a selector's keys: none if it styles a pseudo-element, or every element alike."""
+    last_part = _COMBINATOR.split(_STATE.sub("", selector))[-1]
+    names = _ID_OR_CLASS.findall(selector) if last_part in ("a", "*") else []
+    if ":" in last_part or (last_part == "*" and not names):
+        return []
+    # Very many selectors end in `a`, so their key includes an earlier id or class.
+    tag = f"{min(names)} a" if last_part == "a" and names else last_part.lower()
+    return _ID_OR_CLASS.findall(last_part) or [tag]
