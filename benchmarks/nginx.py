@@ -53,10 +53,12 @@ class Served:
 
 
 @contextmanager
-def serving(root: Path, *, https: bool = False, directives: str = "") -> Iterator[Served]:
+def serving(
+    root: Path, *, https: bool = False, directives: str = "", port: int = 0
+) -> Iterator[Served]:
     """With `https`, replies are gzipped too, as on most real sites."""
     with tempfile.TemporaryDirectory() as name:
-        folder, port = Path(name), free_port()
+        folder, port = Path(name), port or free_port()
         if https:
             authority = trustme.CA()
             authority.cert_pem.write_to_path(folder / "ca.pem")
