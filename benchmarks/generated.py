@@ -24,6 +24,7 @@ from sitespider.store.policy import load_policy
 from sitespider.store.queue import Claim
 from sitespider.text import timestamp
 from sitespider.writer.link_graph import LinkGraph
+from sitespider.writer.preparer import Preparer
 from sitespider.writer.recorder import Recorder
 
 ORIGIN = "https://blog.example"
@@ -65,7 +66,7 @@ def _fill(crawl: Crawl, pages: int, day: int) -> None:
             graph.offer(nodes[url], Role.IN_SITEMAP)
             nodes[url].in_sitemap = 1
         graph.save()
-    recorder = Recorder(crawl, previous=None)
+    preparer, recorder = Preparer(previous=None), Recorder(crawl, previous=None)
     next_tasks = (
         "(SELECT id FROM tasks WHERE worker IS NULL AND counted = 1 AND origin = ?"
         f" ORDER BY rank, id LIMIT {_AT_A_TIME}) AS t CROSS JOIN url_rows r WHERE r.id = t.id"
@@ -74,6 +75,8 @@ def _fill(crawl: Crawl, pages: int, day: int) -> None:
         results = [
             _result(Claim(row_id, url, "row", internal=True), pages, day) for row_id, url in tasks
         ]
+        for result in results:
+            preparer.prepare(result)
         with db.transaction():
             graph = LinkGraph(db, policy)
             recorder.record(graph, results)
@@ -97,7 +100,6 @@ def _result(claim: Claim, pages: int, day: int) -> FetchResult:
         result.unparsed = claim.url, result.body, True
         result.headers, result.content_type = f"Content-Type: {_HTML}\r\n", _HTML
         row.size = len(result.body)
-    result.prepare()
     return result
 
 

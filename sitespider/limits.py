@@ -5,6 +5,9 @@ MiB = 2**20
 URL_LENGTH = 16_384
 HOST_LENGTH = 300
 LINKS_PER_PAGE = 200_000
+# What resolving may add to a page's hrefs: a MiB and this many times its size, up to a cap.
+LINK_EXPANSION = 16
+LINK_EXPANSION_SIZE = 32 * MiB
 LINK_TEXT = 300
 TITLE = 2_000
 REDIRECTS = 20

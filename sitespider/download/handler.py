@@ -15,6 +15,8 @@ from sitespider.download.client import Client, Handle
 from sitespider.download.identity import Identity
 from sitespider.download.lenient import REFUSED_HEADS, read_leniently
 from sitespider.download.reply import Reply
+from sitespider.download.spool import Spool, SpoolBudget
+from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.items import Reason
@@ -48,6 +50,7 @@ class CurlDownloadHandler:
         assert job
         self._identity = Identity(job.options, job.cookies, crawler.settings)
         self._stats = crawler.stats
+        self._spool_budget = SpoolBudget()
         self._clients: dict[tuple[bool, bool], tuple[Client, dict[bytes, bytes]]] = {}
 
     @classmethod
@@ -59,7 +62,24 @@ class CurlDownloadHandler:
             await client.close()
 
     async def download_request(self, request: Request) -> Response:
-        task = request.meta.get(meta.TASK)
+        task: Task | None = request.meta.get(meta.TASK)
+        body = Spool(self._spool_budget)
+        try:
+            reply, flags = await self._transfer(request, task, body)
+            # Any other request is one that a task is waiting for.
+            if task and self._frontier.budget.is_full:
+                await self._frontier.budget.wait_for_room()
+            response = reply.response(request.url, flags)
+        finally:
+            body.clear()
+        if task:
+            self._frontier.hold(task, len(response.body))
+        return response
+
+    async def _transfer(
+        self, request: Request, task: Task | None, body: Spool
+    ) -> tuple[Reply, list[str]]:
+        """Return the reply, and the flags that say how it ended."""
         url = request.url if task and request.url == task.claim.url else absolute(request.url)
         if url is None:
             raise NotSentError("invalid-url", "it is not an http(s) URL")
@@ -72,7 +92,7 @@ class CurlDownloadHandler:
             options = self._options(request, url, headers)
             # What a request leaves on a handle, beyond the usual options, must not reach the next.
             handle.is_single_use = request.method != "GET" or bool(request.body)
-            reply = self._reply_for(request)
+            reply = self._reply_for(request, body)
             handle.prepare(
                 options | _method_options(request) if handle.is_single_use else options, reply
             )
@@ -89,11 +109,11 @@ class CurlDownloadHandler:
             client.release(handle)
             raise
         client.release(handle)
-        return reply.response(request.url, flags)
+        return reply, flags
 
-    def _reply_for(self, request: Request) -> Reply:
+    def _reply_for(self, request: Request, body: Spool) -> Reply:
         size = request.meta.get("download_maxsize") or self._frontier.policy.options.max_size
-        return Reply(request.meta.get(meta.BODY_LIMIT) or (lambda status, kind: size))
+        return Reply(request.meta.get(meta.BODY_LIMIT) or (lambda status, kind: size), body)
 
     def _timeout_for(self, request: Request) -> float:
         return float(request.meta.get("download_timeout") or self._frontier.policy.options.timeout)
@@ -146,7 +166,8 @@ class CurlDownloadHandler:
         if reply.was_aborted:
             return reply, []
         if code in REFUSED_HEADS and not handle.is_single_use:
-            handle.is_single_use, again = True, self._reply_for(request)
+            reply.body.clear()
+            handle.is_single_use, again = True, self._reply_for(request, reply.body)
             timeout = self._timeout_for(request)
             if await asyncio.to_thread(read_leniently, handle.curl, again, timeout):
                 return again, []

@@ -7,6 +7,7 @@ from functools import lru_cache
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
+from sitespider.download.spool import Spool
 from sitespider.integration import meta
 from sitespider.parse.content_coding import CodingError, decode_content
 from sitespider.parse.mime import HTML_TYPES, declared_type, media_type
@@ -24,13 +25,13 @@ _STATUS_LINE = re.compile(rb"HTTP/\S*\s+(\d{3})", re.IGNORECASE)
 class Reply:
     """Collects what libcurl receives, and builds Scrapy's response from it."""
 
-    def __init__(self, body_limit: BodyLimit) -> None:
+    def __init__(self, body_limit: BodyLimit, body: Spool) -> None:
         self.head_lines: list[bytes] = []
         self.status = 0
         self.was_aborted = False
         self._body_limit = body_limit
         self._headers: dict[bytes, list[bytes]] = {}
-        self._chunks: list[bytes] = []
+        self.body = body
         self._sniffed: str | None = None
         self._limit: int | None = None
         self._room = 0
@@ -41,7 +42,7 @@ class Reply:
             self._set_body_limit(chunk)
         self._room -= len(chunk)
         if self._limit:
-            self._chunks.append(chunk)
+            self.body.write(chunk)
         if self._room < 0:
             self.was_aborted = True
             return _ABORT
@@ -57,11 +58,11 @@ class Reply:
     @property
     def is_usable(self) -> bool:
         """Whether it has its head and, if its body is wanted, some of that."""
-        return self.has_head and (bool(self._chunks) or not self._limit)
+        return self.has_head and (self.body.size > 0 or not self._limit)
 
     def response(self, url: str, flags: list[str]) -> Response:
         """Build the response. `flags` says how the transfer ended, if it did not end well."""
-        body = b"".join(self._chunks)
+        body = self.body.read()
         if not self._limit:
             flags = [meta.UNREAD]
         elif coding := self._header(b"Content-Encoding"):

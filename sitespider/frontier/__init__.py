@@ -11,6 +11,7 @@
 | `robots` | Its cached robots.txt. |
 | `timers` | Wakes a host when its delay or backoff ends. |
 | `outages` | Says what the crawl is waiting for, and when to give up. |
-| `committer` | Batches results, and applies back-pressure. |
+| `committer` | Batches results. |
+| `budget` | Back-pressure: bounds the bytes between download and commit. |
 | `writer_client` | Talks to the writer process. |
 """

@@ -1,4 +1,4 @@
-"""Batching results into commits, one commit at a time, with back-pressure."""
+"""Batching results into commits, one commit at a time."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from sitespider import limits
 from sitespider.errors import CrawlError
+from sitespider.frontier.budget import ByteBudget
 from sitespider.frontier.writer_client import WriterClient
 from sitespider.ipc.messages import CommitBatch, CommitResult
 from sitespider.ipc.results import FetchResult
@@ -25,8 +26,8 @@ _BATCH_RESULTS = 64
 _BATCH_BYTES = 8 * limits.MiB
 # With more results than this uncommitted, the writer is behind.
 _BACKLOG_RESULTS = 200
-# With this much uncommitted, no more requests are sent.
-_MAX_BYTES = 48 * limits.MiB
+# Larger pages are left to the writer, so that only one process ever holds a huge tree.
+_MAX_PARSED_SIZE = 2 * limits.MiB
 
 
 class Committer:
@@ -38,6 +39,7 @@ class Committer:
     def __init__(
         self,
         writer: WriterClient,
+        budget: ByteBudget,
         clock: Callable[[], float],
         *,
         before_commit: Callable[[CommitBatch], None],
@@ -51,6 +53,7 @@ class Committer:
         # Whether to commit often even with nothing to write, in order to claim tasks.
         self.is_polling = False
         self._writer = writer
+        self._budget = budget
         self._clock = clock
         self._before_commit = before_commit
         self._after_commit = after_commit
@@ -73,21 +76,21 @@ class Committer:
         if self._loop_task:
             await self._loop_task
 
-    @property
-    def is_full(self) -> bool:
-        """Whether so much waits for the writer that no more should be fetched."""
-        return self._uncommitted_bytes >= _MAX_BYTES
-
     def is_heartbeat_fresh(self, now: float) -> bool:
         """Whether the last heartbeat is recent. If not, others may have taken our connections."""
         return now < self._heartbeat_fresh_until
 
     def add(self, result: FetchResult) -> None:
         # Taking work from a writer that is behind keeps two cores busy, whatever pages weigh.
-        is_behind = self._added - self._committed > _BACKLOG_RESULTS
-        if is_behind or self._uncommitted_bytes > _BATCH_BYTES:
-            result.prepare()
-        self._uncommitted_bytes += self.batch.add(result)
+        is_behind = (
+            self._added - self._committed > _BACKLOG_RESULTS
+            or self._uncommitted_bytes > _BATCH_BYTES
+        )
+        if is_behind and (result.row.size or 0) <= _MAX_PARSED_SIZE:
+            result.parse()
+        size = self.batch.add(result)
+        self._budget.add(size)
+        self._uncommitted_bytes += size
         self._added += 1
         is_large = len(self.batch.pickled_results) >= _BATCH_RESULTS
         if is_large or self._uncommitted_bytes > _BATCH_BYTES:
@@ -116,6 +119,8 @@ class Committer:
             self._on_error(
                 CrawlError(f"Cannot write the database ({error!r}): please report this.")
             )
+        finally:
+            self._budget.close()
 
     async def _commit(self) -> None:
         self._is_due.clear()
@@ -126,6 +131,9 @@ class Committer:
         self._before_commit(batch)
         answer = await self._writer.commit(batch)
         self._uncommitted_bytes -= size
+        self._budget.remove(size)
+        if not self._uncommitted_bytes:
+            self._budget.admit_one()
         self._committed += len(batch.pickled_results)
         # The margin lets requests in flight end before another worker takes their connections.
         self._heartbeat_fresh_until = began + 0.8 * HEARTBEAT_TIMEOUT

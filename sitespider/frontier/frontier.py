@@ -10,6 +10,7 @@ from time import monotonic
 
 from sitespider.errors import CrawlError
 from sitespider.frontier import outages
+from sitespider.frontier.budget import ByteBudget
 from sitespider.frontier.committer import Committer
 from sitespider.frontier.host import Host
 from sitespider.frontier.task import Phase, Task
@@ -64,8 +65,10 @@ class Frontier:
         self.is_paused: Callable[[Host], bool] = lambda host: False
 
         self._writer = writer
+        self.budget = ByteBudget()
         self._committer = Committer(
             writer,
+            self.budget,
             clock,
             before_commit=self._add_state,
             after_commit=self._apply_commit,
@@ -133,7 +136,7 @@ class Frontier:
     def take(self) -> Task | None:
         """Give the next task, from each ready host in turn. It holds one of its connections."""
         now, committer = self.clock(), self._committer
-        while self._ready and committer.is_heartbeat_fresh(now) and not committer.is_full:
+        while self._ready and committer.is_heartbeat_fresh(now) and not self.budget.is_full:
             host, _ = self._ready.popitem(last=False)
             if self.is_paused(host):
                 continue
@@ -154,10 +157,19 @@ class Frontier:
             task.host.release(task)
             self._ready[task.host] = None
 
+    def hold(self, task: Task, size: int) -> None:
+        """Count a response of this size against the budget, in place of the task's last one."""
+        if not task.awaits_response:  # A user's copy of its request, which nothing would release.
+            size = 0
+        self.budget.add(size)
+        self.budget.remove(task.held_bytes)
+        task.held_bytes = size
+
     def put_back(self, task: Task) -> None:
         """Queue the task for another attempt."""
         self.release(task)
         self._in_flight.remove(task)
+        self.hold(task, 0)
         task.move_to(Phase.QUEUED)
         if not task.is_probe:
             task.host.queue.put_back(task)
@@ -173,6 +185,7 @@ class Frontier:
     def finish(self, task: Task) -> None:
         """Hand the task's result to the committer."""
         self._in_flight.remove(task)
+        self.hold(task, 0)
         task.move_to(Phase.DONE)
         result, task.result, task.next_request = task.result, None, None
         assert result

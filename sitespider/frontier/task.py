@@ -56,6 +56,8 @@ class Task:
     user_request: Any = None
     # Whether a subclass's callbacks get the response, and so may yield items.
     calls_user: bool = False
+    # The bytes of its response that count against the frontier's budget.
+    held_bytes: int = 0
     # Set while it is being scraped.
     result: FetchResult | None = None
 

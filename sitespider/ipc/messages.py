@@ -4,6 +4,7 @@ These classes have no slots, which would make them slower to pickle.
 """
 
 import pickle
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sitespider.ipc.results import FetchResult, UserRequest
@@ -66,8 +67,8 @@ class CommitBatch:
         self.pickled_results.append(pickled)
         return len(pickled)
 
-    def results(self) -> list[FetchResult]:
-        return list(map(pickle.loads, self.pickled_results))
+    def results(self) -> Iterator[FetchResult]:
+        return map(pickle.loads, self.pickled_results)
 
 
 @dataclass

@@ -1,24 +1,21 @@
 """The result of one task, which the spider builds and the writer records."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitespider.compression import zstd
 from sitespider.items import UrlRow
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_headers, read_page
 from sitespider.parse.page import Page
 from sitespider.parse.sitemap import Sitemap
 from sitespider.policy.tokens import redact
+from sitespider.store.bodies import CompressedBody
 from sitespider.store.queue import Claim
 from sitespider.text import printable
 
 logger = logging.getLogger(__name__)
-
-_compressor = zstd.ZstdCompressor(level=1)
 
 
 class UserRequest(NamedTuple):
@@ -59,9 +56,9 @@ class FetchResult:
     followed: set[str] | None = None
     sitemap: Sitemap | None = None
 
-    # `prepare` replaces the first with the other two.
     body: bytes | None = None
-    compressed_body: bytes | None = None
+    # The writer adds these two.
+    compressed_body: CompressedBody | None = None
     digest: str | None = None
 
     # Set for a 304 to `claim.previous`. The writer copies the rest from the previous crawl.
@@ -72,6 +69,12 @@ class FetchResult:
     requests: list[UserRequest] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
 
+    @property
+    def link_count(self) -> int:
+        if self.is_unchanged:
+            return len(self.previous_link_ids)
+        return len(self.page.hrefs) if self.page else 0
+
     def describe(self) -> str:
         """Give the outcome in a few words, for the log."""
         row = self.row
@@ -80,16 +83,8 @@ class FetchResult:
         parts = status, row.result, row.reason, self.note
         return printable(redact(", ".join(filter(None, parts))))
 
-    def prepare(self) -> None:
-        """Parse the page and compress the body. Either process may do it, and only once."""
-        self.parse()
-        if self.body is not None:
-            self.digest = hashlib.sha256(self.body).hexdigest()[:24]
-            self.compressed_body = _compressor.compress(self.body, _compressor.FLUSH_FRAME)
-            self.body = None
-
     def parse(self) -> None:
-        """Read the HTML, if any is unparsed, into `page` and the row's title."""
+        """Read the HTML, if any is unparsed, into `page` and the title, in either process."""
         if self.unparsed is None:
             return
         (url, body, is_complete), self.unparsed = self.unparsed, None

@@ -6,12 +6,11 @@ test holds it to the results of a full tokeniser.
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from w3lib.encoding import http_content_type_encoding
 
-from sitespider import limits
 from sitespider.parse.hrefs import Href
 from sitespider.parse.page import Page
 
@@ -58,31 +57,34 @@ _UNQUOTED_URL = re.compile(rf"""([^\x01-\x20\x7f"'({_ESCAPED_NEWLINE}]*+)[ \t\n]
 
 # Themes put the same sheets in every page. A sheet's length and hash stand for its text.
 _known_sheets: dict[tuple[int, int], list[Href]] = {}
-_MAX_KNOWN_SHEETS = 1000
-_MAX_KNOWN_LENGTH = 20_000
+_MAX_KNOWN_SHEETS = 500
+_MAX_KNOWN_SIZE = 30_000
 
 
 def read_stylesheet(url: str, body: bytes, content_type: str) -> Page:
     from tinycss2.bytes import decode_stylesheet_bytes  # Slow to import, and seldom needed.
 
     css, _ = decode_stylesheet_bytes(body, http_content_type_encoding(content_type))
-    return Page(url, hrefs=list(dict.fromkeys(hrefs_in_css(css)))[: limits.LINKS_PER_PAGE])
+    page = Page(url)
+    page.set_hrefs(hrefs_in_css(css), len(body))
+    return page
 
 
-def hrefs_in_css(css: str) -> Iterator[Href]:
+def hrefs_in_css(css: str) -> Sequence[Href]:
     key = len(css), hash(css)
-    if (hrefs := _known_sheets.get(key)) is None:
-        hrefs = [
-            (href, "stylesheet" if is_imported else "css", "", "")
-            for href, is_imported in _references(css)
-            # `url(#gradient)` names a part of the page that uses the style.
-            if href.strip() and not href.startswith(("#", "data:"))
-        ]
-        if len(_known_sheets) >= _MAX_KNOWN_SHEETS:
-            _known_sheets.clear()
-        if sum(len(href[0]) for href in hrefs) <= _MAX_KNOWN_LENGTH:
-            _known_sheets[key] = hrefs
-    return iter(hrefs)
+    if key in _known_sheets:
+        return _known_sheets[key]
+    hrefs: list[Href] = [
+        (href, "stylesheet" if is_imported else "css", "", "")
+        for href, is_imported in _references(css)
+        # `url(#gradient)` names a part of the page that uses the style.
+        if href.strip() and not href.startswith(("#", "data:"))
+    ]
+    if len(_known_sheets) >= _MAX_KNOWN_SHEETS:
+        _known_sheets.clear()
+    if sum(len(href[0]) + 100 for href in hrefs) <= _MAX_KNOWN_SIZE:
+        _known_sheets[key] = hrefs
+    return hrefs
 
 
 def _references(css: str) -> Iterator[tuple[str, bool]]:

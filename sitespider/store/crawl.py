@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sitespider.compression import zstd
 from sitespider.items import FETCHED, ROW_FIELDS, UrlRow
 from sitespider.options import DEFAULTS, OPTIONS, Options
 from sitespider.store import schema
+from sitespider.store.bodies import BodyDecompressor
 from sitespider.store.database import Batch, Database
 
 Source = Literal["url", "list", "folder"]
@@ -105,6 +105,7 @@ class Crawl:
 
     def __init__(self, db: Database) -> None:
         self.db = db
+        self.decompress = BodyDecompressor(db)
 
     def create(self, start_url: str, source: Source, options: Options) -> None:
         """Lay out an empty database. The caller holds a transaction."""
@@ -164,16 +165,16 @@ class Crawl:
 
     def body(self, row_id: int) -> tuple[str, bytes] | None:
         """Read the response's header lines and its body, if they are stored."""
-        row = self.db.row("SELECT headers, body FROM bodies WHERE row_id = ?", row_id)
-        return (row[0], zstd.decompress(row[1])) if row else None
+        row = self.db.row("SELECT headers, body, dictionary FROM bodies WHERE row_id = ?", row_id)
+        return (row[0], self.decompress(*row[1:])) if row else None
 
     def bodies(self) -> Iterator[tuple[int, str, str, bytes]]:
         """Yield the id, URL, header lines and body of each row that has them."""
         rows = self.db.rows(
-            "SELECT r.id, r.url, b.headers, b.body FROM bodies b CROSS JOIN url_rows r"
-            " WHERE r.id = b.row_id ORDER BY b.row_id"
+            "SELECT r.id, r.url, b.headers, b.body, b.dictionary"
+            " FROM bodies b CROSS JOIN url_rows r WHERE r.id = b.row_id ORDER BY b.row_id"
         )
-        return ((row_id, url, head, zstd.decompress(body)) for row_id, url, head, body in rows)
+        return ((row_id, url, head, self.decompress(*body)) for row_id, url, head, *body in rows)
 
     def add_items(self, items: Sequence[str]) -> None:
         """Store what a subclass has yielded, as JSON."""

@@ -34,7 +34,7 @@ class PreviousContent(NamedTuple):
     is_outdated: bool
     digest: str | None
     headers: str | None
-    compressed_body: bytes | None
+    body: bytes | None
 
 
 class PreviousCrawl:
@@ -42,6 +42,7 @@ class PreviousCrawl:
 
     def __init__(self, crawl: Crawl) -> None:
         self._db = crawl.db
+        self._decompress = crawl.decompress
 
     def responses(self, urls: Collection[str], bodies: str) -> dict[str, PreviousResponse]:
         """Find the URLs of which it holds all that a crawl with this option `bodies` stores."""
@@ -61,31 +62,30 @@ class PreviousCrawl:
                 found[url] = response
         return found
 
-    def contents(self, ids: Collection[int]) -> dict[int, PreviousContent]:
-        if not ids:
-            return {}
-        rows = self._db.rows(
-            "SELECT r.id, r.url, p.links, p.anchors, p.cues, p.facts_version,"
-            f" r.digest, b.headers, b.body, {_FACT_COLUMNS} FROM url_rows r"
+    def content(self, row_id: int) -> PreviousContent | None:
+        row = self._db.row(
+            "SELECT r.url, p.links, p.anchors, p.cues, p.facts_version,"
+            f" r.digest, b.headers, b.body, b.dictionary, {_FACT_COLUMNS} FROM url_rows r"
             " LEFT JOIN pages p ON p.row_id = r.id LEFT JOIN bodies b ON b.row_id = r.id"
-            f" WHERE r.id IN ({','.join(map(str, ids))})"
+            " WHERE r.id = ?",
+            row_id,
         )
-        contents = {}
-        for row_id, url, links, anchors, cues, version, digest, headers, body, *facts in rows:
-            page = None
-            if links:
-                page = Page(url, facts=PageFacts(*facts))
-                page.anchors = None if anchors is None else anchors.split("\n")[1:-1]
-                page.cues = list(map(tuple, json.loads(cues or "[]")))
-            contents[row_id] = PreviousContent(
-                page=page,
-                link_ids=json.loads(links or "[]"),
-                is_outdated=page is not None and version != FACTS_VERSION,
-                digest=digest,
-                headers=headers,
-                compressed_body=body,
-            )
-        return contents
+        if row is None:
+            return None
+        url, links, anchors, cues, version, digest, headers, frame, dictionary, *facts = row
+        page = None
+        if links:
+            page = Page(url, facts=PageFacts(*facts))
+            page.anchors = None if anchors is None else anchors.split("\n")[1:-1]
+            page.cues = list(map(tuple, json.loads(cues or "[]")))
+        return PreviousContent(
+            page=page,
+            link_ids=json.loads(links or "[]"),
+            is_outdated=page is not None and version != FACTS_VERSION,
+            digest=digest,
+            headers=headers,
+            body=None if frame is None else self._decompress(frame, dictionary),
+        )
 
     def links(self, ids: Collection[int]) -> dict[int, Link]:
         rows = self._db.fetch(

@@ -9,6 +9,7 @@ from sitespider.items import UrlRow
 from sitespider.parse.facts import FACTS_VERSION, PageFacts
 from sitespider.parse.page import Page
 from sitespider.store import schema
+from sitespider.store.bodies import CompressedBody
 from sitespider.store.columns import columns_of
 from sitespider.store.database import Batch, Database, column_names, id_batch
 from sitespider.store.graph import update_from_batch
@@ -53,6 +54,7 @@ class ResponseStore:
 
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._saved_dictionaries: set[int] = set()
 
     def save_fields(self, results: Sequence[Fetched]) -> None:
         self._db.run(_UPDATE, batch=Batch(_COLUMNS, list(map(_values_of, results))))
@@ -76,11 +78,20 @@ class ResponseStore:
         if added := sum(len(link_ids) for _, link_ids, _ in pages):
             self._db.run("UPDATE crawl SET links = links + ?", added)
 
-    def save_bodies(self, bodies: Sequence[tuple[int, str, bytes]]) -> None:
-        """Store each (row id, header lines, compressed body)."""
+    def save_bodies(self, bodies: Sequence[tuple[int, str, CompressedBody]]) -> None:
+        """Store each (row id, header lines, body), and any dictionary that is new."""
+        for _, _, (_, dictionary) in bodies:
+            if dictionary and dictionary.id not in self._saved_dictionaries:
+                sql = "INSERT INTO dictionaries VALUES (?, ?) ON CONFLICT (id) DO NOTHING"
+                self._db.run(sql, *dictionary)
+                self._saved_dictionaries.add(dictionary.id)
+        rows = [
+            (row_id, headers, frame, dictionary.id if dictionary else None)
+            for row_id, headers, (frame, dictionary) in bodies
+        ]
         self._db.run(
             "INSERT INTO bodies SELECT * FROM batch",
-            batch=Batch("row_id int, headers text, body bytes", bodies),
+            batch=Batch("row_id int, headers text, body bytes, dictionary int", rows),
         )
 
     def delete(self, ids: Sequence[int]) -> None:

@@ -4,6 +4,7 @@
 | --- | --- |
 | `process` | Answers the frontier's calls over a pipe. |
 | `writer` | The transaction, which uses the rest. |
+| `preparer` | Parses and compresses results, and splits a large batch. |
 | `heartbeat` | Marks this worker alive, and releases dead workers' claims. |
 | `recorder` | Writes each result's row, links and body. |
 | `link_cache` | Deduplicates links, so that a menu is recorded once. |

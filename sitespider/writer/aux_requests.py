@@ -13,7 +13,7 @@ from sitespider.parse.sitemap import DEFAULT_PATH, sitemaps_named_in
 from sitespider.policy.admission import Policy, Role, is_too_long
 from sitespider.store.graph import GraphStore, Node
 from sitespider.store.queue import AuxRequest, QueueStore, TaskKind
-from sitespider.writer.link_graph import LinkGraph
+from sitespider.writer.link_graph import SLICE_SIZE, LinkGraph
 
 
 def queue_sitemaps(queue: QueueStore, policy: Policy, origin: str) -> None:
@@ -39,10 +39,13 @@ def record_sitemaps(graph: LinkGraph, results: Iterable[FetchResult]) -> None:
         if nesting < limits.SITEMAP_NESTING:
             nested = _requests_for("sitemap", sitemap.sitemaps, nesting + 1)
             QueueStore(graph.db).add_aux_requests(nested)
-        for node in graph.by_url(list(map(graph.policy.row_url, sitemap.pages))).values():
-            graph.mark_dirty(node)
-            node.in_sitemap = 1
-            graph.offer(node, Role.IN_SITEMAP)
+        for start in range(0, len(sitemap.pages), SLICE_SIZE):
+            urls = list(map(graph.policy.row_url, sitemap.pages[start : start + SLICE_SIZE]))
+            for node in graph.by_url(urls).values():
+                graph.mark_dirty(node)
+                node.in_sitemap = 1
+                graph.offer(node, Role.IN_SITEMAP)
+            graph.flush()
 
 
 def _problems_with_sitemap(result: FetchResult) -> Iterator[str]:

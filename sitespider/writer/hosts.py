@@ -1,7 +1,6 @@
 """Noting each host's first page that works, that sets a cookie, and that shows a session."""
 
 from sitespider import log
-from sitespider.compression import zstd
 from sitespider.ipc.results import FetchResult
 from sitespider.parse.barriers import is_login_url
 from sitespider.parse.mime import HTML_TYPES
@@ -33,11 +32,11 @@ class HostPages:
                 self._save_if_first(origin, "cookie_url", row.url)
 
     def _note_session(self, result: FetchResult, policy: Policy) -> None:
-        page, body, url = result.page, result.compressed_body, result.row.url
+        page, body, url = result.page, result.body, result.row.url
         # A rendered page may show a session that its HTML does not.
         if not (policy.has_session and page and body) or policy.options.render:
             return
-        if logout.in_markup(zstd.decompress(body)):
+        if logout.in_markup(body):
             self._save_if_first(origin_of(url), "session_url", url)
         elif any(x.kind == "a" and x.valid and is_login_url(x.url) for x in page.links()):
             log.notice(

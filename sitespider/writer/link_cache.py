@@ -30,8 +30,9 @@ class PageLinks:
     def positions_to_offer(self, distance: int) -> list[int]:
         return [n for n, entry in enumerate(self.cached) if entry is None or entry[1] > distance]
 
-    def ids(self) -> list[int]:
-        return list({entry[0]: None for entry in self.cached if entry})
+    def ids(self) -> dict[int, None]:
+        """Give the distinct ids, in order."""
+        return {entry[0]: None for entry in self.cached if entry}
 
 
 class LinkCache:
@@ -44,12 +45,13 @@ class LinkCache:
     def clear(self) -> None:
         self._entries.clear()
 
-    def split_known(self, page: Page, distance: int) -> PageLinks:
-        """Resolve only those of the page's links that are new, or new at this distance."""
+    def split_known(self, page: Page, part: slice, distance: int) -> PageLinks:
+        """Resolve only the links in this part of the page that are new, or new at this distance."""
         make = LinkResolver(page.base, page.encoding, self._hrefs)
-        links = self._look_up(make.keys(page.hrefs))
+        hrefs = page.hrefs[part]
+        links = self._look_up(make.keys(hrefs))
         for position in links.positions_to_offer(distance):
-            if link := make(page.hrefs[position]):
+            if link := make(hrefs[position]):
                 links.new[position] = link
         return links
 

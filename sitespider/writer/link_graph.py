@@ -28,6 +28,9 @@ from sitespider.store.responses import ResponseStore
 
 logger = logging.getLogger(__name__)
 
+# How many URLs to take in between calls of `flush`.
+SLICE_SIZE = 10_000
+
 _LAST_RANK = 2**40
 _UNREACHED = 2**30
 _SUSPECTS = (Role.SUSPECT, Role.SUSPECT_ASSET)
@@ -202,6 +205,13 @@ class LinkGraph:
         if self._redirects:
             self._break_redirect_loops()
             self._write()
+
+    def flush(self, keep: Iterable[Node] = ()) -> None:
+        """Write the changes so far, and free the nodes. The caller may use only those in `keep`."""
+        self._write()
+        self.last_stored_id = self._next_id - 1
+        self._by_id, self._by_url = {}, {}
+        self.track([*keep, *self._improved])
 
     def _create(self, url: str, is_valid: bool) -> Node:
         is_internal = is_valid and self.policy.site.contains(url)

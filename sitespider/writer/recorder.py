@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from sitespider.compression import zstd
 from sitespider.ipc.results import FetchResult
 from sitespider.items import PAGE_KINDS, Link
-from sitespider.parse.headers import header_in
-from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
 from sitespider.policy.patterns import LinkSource, Pattern, pattern_of, suspect_pattern
 from sitespider.policy.urls import looks_like_asset
@@ -16,7 +13,7 @@ from sitespider.store.graph import GraphStore, LinkKey, Node
 from sitespider.store.previous import PreviousCrawl, keeps_body
 from sitespider.store.responses import ResponseStore
 from sitespider.writer.link_cache import LinkCache, PageLinks
-from sitespider.writer.link_graph import LinkGraph
+from sitespider.writer.link_graph import SLICE_SIZE, LinkGraph
 from sitespider.writer.traps import TrapDetector, may_extend_chain
 
 # A page's distance from the start is its (non_clicks, depth) as one number.
@@ -34,6 +31,8 @@ class Recorder:
         self._responses = ResponseStore(crawl.db)
         self._traps = TrapDetector(crawl)
         self._cache = LinkCache()
+        # How each page of the batch was judged, by its first slice of links.
+        self._sources: dict[Node, LinkSource | None] = {}
 
     def clear_cache(self) -> None:
         """Have every link offered again, as a new policy needs."""
@@ -41,14 +40,13 @@ class Recorder:
 
     def record(self, graph: LinkGraph, results: Sequence[FetchResult]) -> list[Pattern]:
         """Record the results, and return the URL patterns that are no longer cut."""
-        self.copy_unchanged(results)
         nodes = graph.by_id([result.claim.id for result in results])
         fetched = {nodes[result.claim.id]: result for result in results}
         for node, result in fetched.items():
             graph.set_result(node, result.row.result, result.row.reason, result.note)
         _record_redirects(graph, fetched)
         self._traps.begin_batch(graph, fetched)
-        self._record_links(graph, fetched)
+        self._record_pages(graph, fetched)
         self._responses.save_fields(results)
         self._responses.save_bodies(
             [
@@ -60,24 +58,28 @@ class Recorder:
         )
         return self._traps.end_batch(graph)
 
-    def copy_unchanged(self, results: Sequence[FetchResult]) -> None:
-        """Give each unchanged page's result what the previous crawl has of the page."""
-        if self._previous is None:
-            return
-        unchanged = {r.claim.previous.id: r for r in results if r.is_unchanged and r.claim.previous}
-        for row_id, content in self._previous.contents(unchanged).items():
-            result, body = unchanged[row_id], content.compressed_body
-            result.page, result.previous_link_ids = content.page, content.link_ids
-            result.digest, result.compressed_body = content.digest, body
-            result.headers = content.headers or ""
-            result.content_type = header_in(result.headers, "Content-Type")
-            if content.is_outdated and body and result.row.content_type in HTML_TYPES:
-                result.is_unchanged = False
-                result.unparsed = result.claim.url, zstd.decompress(body), True
-                result.parse()
+    def _record_pages(self, graph: LinkGraph, fetched: Mapping[Node, FetchResult]) -> None:
+        """Store each page and its links. Very many links are taken a slice at a time."""
+        pages = {node: result for node, result in fetched.items() if result.page}
+        link_ids: dict[Node, dict[int, None]] = {node: {} for node in pages}
+        self._sources = {}
+        unfinished, start = pages, 0
+        while unfinished:
+            if start:
+                graph.flush(keep=fetched)
+            sliced = self._split_known(unfinished, slice(start, start + SLICE_SIZE))
+            self._record_links(graph, unfinished, sliced)
+            for node, links in sliced.items():
+                link_ids[node] |= links.ids()
+            start += SLICE_SIZE
+            unfinished = {node: r for node, r in unfinished.items() if r.link_count > start}
+        self._responses.save_pages(
+            [(node.id, list(link_ids[node]), r.page) for node, r in pages.items() if r.page]
+        )
 
-    def _record_links(self, graph: LinkGraph, fetched: Mapping[Node, FetchResult]) -> None:
-        pages = self._split_known(fetched)
+    def _record_links(
+        self, graph: LinkGraph, fetched: Mapping[Node, FetchResult], pages: Mapping[Node, PageLinks]
+    ) -> None:
         new = [link for links in pages.values() for link in links.new.values()]
         is_valid = {link.url: link.valid for link in new}
         row_urls = {url: graph.policy.row_url(url) if ok else url for url, ok in is_valid.items()}
@@ -97,19 +99,18 @@ class Recorder:
         entries = zip(self._store.link_ids(keys, graph.last_stored_id), distances, strict=True)
         for links in pages.values():
             self._cache.add(links, islice(entries, len(links.new)))
-        self._responses.save_pages(
-            [(n.id, links.ids(), page) for n, links in pages.items() if (page := fetched[n].page)]
-        )
 
-    def _split_known(self, fetched: Mapping[Node, FetchResult]) -> dict[Node, PageLinks]:
+    def _split_known(
+        self, fetched: Mapping[Node, FetchResult], part: slice
+    ) -> dict[Node, PageLinks]:
         pages = {
-            node: self._cache.split_known(result.page, _distance(node))
+            node: self._cache.split_known(result.page, part, _distance(node))
             for node, result in fetched.items()
             if result.page and not result.is_unchanged
         }
         if self._previous:
-            copied = [node for node, result in fetched.items() if result.page and node not in pages]
-            ids = [(fetched[node].previous_link_ids, _distance(node)) for node in copied]
+            copied = [node for node in fetched if node not in pages]
+            ids = [(fetched[node].previous_link_ids[part], _distance(node)) for node in copied]
             links = self._cache.split_known_copies(self._previous, ids)
             pages.update(zip(copied, links, strict=True))
         return pages
@@ -125,7 +126,11 @@ class Recorder:
         """Offer each new link to its target. Yields the distance to cache for the link."""
         assert result.page
         policy, links = graph.policy, page_links.new.values()
-        source = self._traps.judge_page(graph, node, result, links, targets)
+        if node not in self._sources:
+            self._sources[node] = self._traps.judge_page(
+                graph, node, result, links, targets, has_more_links=result.link_count > SLICE_SIZE
+            )
+        source = self._sources[node]
         stale = source if source and not source.is_fresh else None
         cues = {(policy.row_url(url), text): cue for url, text, cue in result.page.cues}
         followed = result.followed

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 
-from sitespider.compression import zstd
 from sitespider.ipc.results import FetchResult
 from sitespider.items import PAGE_KINDS, Link
 from sitespider.parse.document import Document
@@ -75,8 +74,10 @@ class TrapDetector:
         result: FetchResult,
         links: Collection[Link],
         targets: Mapping[str, Node],
+        *,
+        has_more_links: bool,
     ) -> LinkSource | None:
-        """Judge a page. None means that all of its links are above suspicion."""
+        """Judge a page by its new links. None means that all of its links are above suspicion."""
         policy, page = graph.policy, result.page
         if not (page and policy.options.traps and result.row.content_type in _READ_FOR_LINKS):
             return None
@@ -90,6 +91,8 @@ class TrapDetector:
             ),
             default=1,
         )
+        if has_more_links:  # Any of the rest may lead to a new URL.
+            margin = -1
         pattern = self._suspects.get(node)
         is_fresh = False
         if pattern:
@@ -98,9 +101,9 @@ class TrapDetector:
             is_fresh = not _is_declared_machinery(policy, result, 0) and self._is_fresh(
                 result, links
             )
-        if result.compressed_body and is_paginated(node.url):
+        if result.body and is_paginated(node.url):
             # A sorted or filtered listing shows the entries of any of its pages.
-            self._learn(zstd.decompress(result.compressed_body), result.content_type)
+            self._learn(result.body, result.content_type)
         nofollow = page.facts.nofollow and policy.heeds_nofollow
         return LinkSource(node.url, pattern, is_fresh=is_fresh, nofollow=nofollow)
 
@@ -142,9 +145,9 @@ class TrapDetector:
             is_fresh = self._novelty.has_new_media(url, links)
         else:
             is_fresh = self._novelty.has_new_title_or_links(url, result.row.title or "", links)
-        if is_fresh or result.compressed_body is None:
+        if is_fresh or result.body is None:
             return True
-        document = Document(url, zstd.decompress(result.compressed_body), result.content_type)
+        document = Document(url, result.body, result.content_type)
         if self._novelty.has_new_images(_lazy_pictures(document)):
             return True
         return self._novelty.has_new_text(url, document.passages(), links, is_variant=is_variant)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 from sitespider import log
 from sitespider.ipc.messages import CommitBatch, CommitResult, HostLease
@@ -25,6 +26,7 @@ from sitespider.writer.claims import Claimer
 from sitespider.writer.heartbeat import Heartbeat
 from sitespider.writer.hosts import HostPages
 from sitespider.writer.link_graph import LinkGraph
+from sitespider.writer.preparer import Preparer
 from sitespider.writer.recorder import Recorder
 
 logger = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ class Writer:
         self._crawl = crawl
         self._db = db = crawl.db
         self._previous = PreviousCrawl(previous) if previous else None
+        self._preparer = Preparer(self._previous)
         self._agent = agent
         self._graph = GraphStore(db)
         self._queue = QueueStore(db)
@@ -46,11 +49,21 @@ class Writer:
         self._load_caches()
 
     def commit(self, batch: CommitBatch) -> CommitResult:
-        """Apply the batch exactly once, even if the connection breaks during the commit."""
-        results = batch.results()
-        for result in results:
-            result.prepare()  # Before taking the lock, which other workers wait for.
-        worker_before, answer = self._heartbeat.worker_id, None
+        """Apply the batch. A large one takes several transactions, and only the last claims."""
+        worker_before = self._heartbeat.worker_id
+        state_only = replace(batch, requests=[], items=[], refetch=[], wants_claims=False)
+        withdrawn: set[int] = set()
+        for results, is_last in self._preparer.in_parts(batch.results()):
+            answer = self._transact(batch if is_last else state_only, results, worker_before)
+            withdrawn |= answer.withdrawn
+        answer.withdrawn = withdrawn
+        return answer
+
+    def _transact(
+        self, batch: CommitBatch, results: list[FetchResult], worker_before: int | None
+    ) -> CommitResult:
+        """Apply results exactly once, even if the connection breaks during the commit."""
+        answer = None
         for attempt in range(1, _MAX_ATTEMPTS + 1):
             try:
                 with self._db.transaction():
@@ -192,7 +205,6 @@ class Writer:
         """Make the page that the start URL has led to the home of the site."""
         url, start = result.claim.url, self._info.start_url
         start_url.check_redirects(LinkGraph(self._db, self._policy), result.claim.id)
-        self._recorder.copy_unchanged([result])
         facts = result.page.facts if result.page else PageFacts()
         self._crawl.update(site_url=url, start_noindex=facts.noindex, start_nofollow=facts.nofollow)
         self._reload_options()

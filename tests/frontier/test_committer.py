@@ -3,7 +3,7 @@
 import asyncio
 
 from sitespider.errors import CrawlError
-from sitespider.frontier import committer
+from sitespider.frontier import budget
 from sitespider.policy.concurrency import prefetch_limit
 from sitespider.store.workers import HEARTBEAT_TIMEOUT
 from tests.support.simulation import Reply, pages_of
@@ -41,7 +41,7 @@ def test_a_chain_does_not_wait_for_the_commit_interval(simulate):
 
 
 def test_fetching_stops_while_too_many_bytes_wait_for_the_writer(simulate, monkeypatch):
-    monkeypatch.setattr(committer, "_MAX_BYTES", 20_000)
+    monkeypatch.setattr(budget, "_MAX_BYTES", 20_000)
     pages = pages_of(300, fan=300)
     crawl = simulate(lambda sent: pages[sent.path])
     worker = crawl.worker()

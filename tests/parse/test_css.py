@@ -66,12 +66,18 @@ def test_the_scanner_agrees_with_a_full_tokeniser(css):
     ("css", "hrefs"),
     [
         ('@import /* old */ "a.css" print;', [("a.css", "stylesheet")]),
-        ("@import url( a.css );p{background:URL('b c.png')}", [("a.css", "stylesheet"), ("b c.png", "css")]),
+        (
+            "@import url( a.css );p{background:URL('b c.png')}",
+            [("a.css", "stylesheet"), ("b c.png", "css")],
+        ),
         ('@namespace svg url(http://www.w3.org/2000/svg);p{content:"url(a)"}/* url(b) */', []),
-        ('p{background:image-set("a.avif" type("image/avif"), url(b.png) 2x);content:"c"}', [("a.avif", "css"), ("b.png", "css")]),
+        (
+            'p{background:image-set("a.avif" type("x/y"), url(b.png) 2x);content:"c"}',
+            [("a.avif", "css"), ("b.png", "css")],
+        ),
         ("p{background:\\75rl(a\\).png)}", [("a).png", "css")]),
     ],
-)  # fmt: skip
+)
 def test_urls_are_found_where_a_browser_loads_them(css, hrefs):
     assert found(css) == hrefs
 

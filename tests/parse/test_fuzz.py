@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitespider.download.reply import Reply
+from sitespider.download.spool import Spool, SpoolBudget
 from sitespider.parse.content_coding import CodingError, decode_content
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.document import Document
@@ -158,7 +159,7 @@ def test_content_codings(body, coding):
     st.binary(),
 )
 def test_reply_heads(lines, body):
-    reply = Reply(lambda status, kind: 100)
+    reply = Reply(lambda status, kind: 100, Spool(SpoolBudget()))
     reply.head_lines += [b"HTTP/1.1 200 OK\r\n", *lines, b"\r\n"]
     reply.write(body)
     with suppress(FetchError):

@@ -9,7 +9,6 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from sitespider import __version__
-from sitespider.compression import zstd
 from sitespider.parse.headers import header_in
 from sitespider.parse.mime import HTML_TYPES, declared_type
 from sitespider.policy.tokens import redact
@@ -28,13 +27,13 @@ def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
     about = {"software": f"sitespider/{__version__}", "description": redact(info.start_url)}
     writer.write_record(writer.create_warcinfo_record(name, about))
     rows = crawl.db.rows(
-        f"SELECT r.url, r.status, r.reason, r.fetched_at, {REDIRECT_TO}, b.headers, b.body"
-        " FROM url_rows r LEFT JOIN bodies b ON b.row_id = r.id"
+        f"SELECT r.url, r.status, r.reason, r.fetched_at, {REDIRECT_TO}, b.headers, b.body,"
+        " b.dictionary FROM url_rows r LEFT JOIN bodies b ON b.row_id = r.id"
         " WHERE b.row_id IS NOT NULL OR r.redirect_to IS NOT NULL ORDER BY r.id"
     )
     count = 0
-    for url, status, reason, fetched_at, redirect_to, headers, compressed in rows:
-        body = zstd.decompress(compressed) if compressed else b""
+    for url, status, reason, fetched_at, redirect_to, headers, compressed, dictionary in rows:
+        body = crawl.decompress(compressed, dictionary) if compressed else b""
         # Only a logged-in crawl can have seen tokens that are private.
         if info.has_session:
             url, redirect_to, headers = (redact(each or "") for each in (url, redirect_to, headers))

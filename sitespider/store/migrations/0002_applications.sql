@@ -63,3 +63,7 @@ ALTER TABLE hosts RENAME COLUMN good_url TO probe_url;
 ALTER TABLE url_rows RENAME COLUMN conditions TO validator;
 -- The steps that are not clicks, such as to an image, on the best path to the row.
 ALTER TABLE url_rows RENAME COLUMN aside TO non_clicks;
+
+-- What bodies are compressed with: see store.bodies.
+CREATE TABLE dictionaries (id {id}, content {bytes} NOT NULL);
+ALTER TABLE bodies ADD COLUMN dictionary BIGINT;
