@@ -1,19 +1,23 @@
 """Decodes and parses HTML as a browser does with scripts turned off."""
 
 import re
+from contextlib import suppress
+from functools import cached_property
+from itertools import accumulate, repeat
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_encoding, html_to_unicode
 
+from sitespider import limits
 from sitespider.parse.mime import declared_type
 from sitespider.parse.tree_limits import affordable_parts
+from sitespider.policy import urls
 
 # The content type for markup that is already UTF-8, overriding any `meta` charset in it.
 HTML_IN_UTF_8 = "text/html; charset=utf-8"
 
 _EMPTY_XHTML_ELEMENT = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _LINE_ATTRIBUTE = "sitespider-line"
-_START_TAG = re.compile(rb"(<[a-zA-Z][a-zA-Z0-9:-]*)(?=[\s/>]|$)")
 _RUBY_TAGS = ("rt", "rp")
 _WITHIN_WORDS = "b, i, em, strong, u, mark, sub, wbr, rt, rp"
 _INVISIBLE_TAGS = ["script", "style", "template", "title", "iframe"]
@@ -22,10 +26,11 @@ _INVISIBLE_TAGS = ["script", "style", "template", "title", "iframe"]
 class Document:
     """A parsed HTML document. `source` is its markup in UTF-8.
 
-    With `numbered`, `line_of` works, and parsing takes twice as long.
+    `numbered` is the name of the elements for which `line_of` works. With `*` it works for all,
+    and parsing takes twice as long.
     """
 
-    def __init__(self, url: str, body: bytes, content_type: str, *, numbered: bool = False) -> None:
+    def __init__(self, url: str, body: bytes, content_type: str, *, numbered: str = "") -> None:
         self.url = url
         self.encoding = html_encoding(content_type, body, url=url)
         if self.encoding == "utf-8":
@@ -34,7 +39,7 @@ class Document:
             source = html_to_unicode(content_type, body, url=url)[1].encode()
         self.source = source
         if numbered:
-            source = _with_line_numbers(source)
+            source = _with_line_numbers(source, numbered)
         if declared_type(content_type) == "application/xhtml+xml":
             # An HTML parser would read all that follows `<script/>` as the script.
             source = _EMPTY_XHTML_ELEMENT.sub(rb"<\1\2></\1>", source)
@@ -48,10 +53,20 @@ class Document:
             return self._trees[0].css(selector)
         return [node for tree in self._trees for node in tree.css(selector)]
 
+    @cached_property
+    def base(self) -> str:
+        """The URL against which links are resolved."""
+        for node in self.select("base[href]")[:1]:
+            with suppress(urls.InvalidUrlError):
+                address = urls.resolve(self.url, node.attributes["href"] or "")
+                if address and len(address.url) <= limits.URL_LENGTH:
+                    return address.url
+        return self.url
+
     @staticmethod
     def line_of(node: LexborNode) -> int:
         """Return an element's line in the source, or 0 if the parser supplied the element."""
-        number = node.attributes.get(_LINE_ATTRIBUTE) or ""
+        number = node.attrs.get(_LINE_ATTRIBUTE) or ""
         return int(number) if number.isdecimal() else 0
 
     def text(self) -> str:
@@ -77,12 +92,13 @@ class Document:
         return found
 
 
-def _with_line_numbers(source: bytes) -> bytes:
-    """Give each start tag its line number as an attribute, since the parser keeps none."""
-    lines = []
-    for number, line in enumerate(source.splitlines(), start=1):
-        parts = _START_TAG.split(line)
-        mark = f" {_LINE_ATTRIBUTE}={number} ".encode()
-        parts[1::2] = [tag + mark for tag in parts[1::2]]
-        lines.append(b"".join(parts))
-    return b"\n".join(lines)
+def _with_line_numbers(source: bytes, name: str) -> bytes:
+    """Give start tags their line number as an attribute, since the parser keeps none."""
+    if b"\r" in source:
+        source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    pattern = "[a-zA-Z][a-zA-Z0-9:-]*+" if name == "*" else f"(?i:{name})"
+    parts = re.split(rf"(<{pattern})(?![^\s/>])".encode(), source)
+    lines = accumulate(map(bytes.count, parts[::2], repeat(b"\n")))
+    mark = f"%b {_LINE_ATTRIBUTE}=%d ".encode()
+    parts[1::2] = [mark % (tag, 1 + line) for tag, line in zip(parts[1::2], lines, strict=False)]
+    return b"".join(parts)

@@ -7,13 +7,12 @@ from urllib.parse import unquote
 from sitespider.reports.core.derived_tables import SnapshotTable
 from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.core.report import HtmlSection, Report, View
+from sitespider.reports.core.sql import id_list
 from sitespider.reports.queries.inbound_links import INBOUND, count_pages_with, pages_with
 from sitespider.reports.queries.redirects import chain_from
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 from sitespider.store.graph import CLICKED_KINDS
-
-_SAME_FRAGMENT = "l.target = ? AND l.fragment = ?"
 
 
 def fragment_resolves(fragment: str, anchors: Collection[str], internal: bool) -> bool:
@@ -28,11 +27,16 @@ def fragment_resolves(fragment: str, anchors: Collection[str], internal: bool) -
     return not internal and f"user-content-{decoded}" in anchors
 
 
+def with_ids(link_ids: str) -> str:
+    """Return the SQL condition that the link `l` is one of a row's `link_ids`."""
+    return f"l.id IN ({id_list(map(int, link_ids.split(',')))})"
+
+
 def _missing_fragments(crawl: Crawl) -> Iterator[Row]:
     """Yield each linked fragment that the page at the end of the link's redirects lacks."""
     rows = crawl.db.rows(
-        "SELECT DISTINCT target, fragment FROM link_rows"
-        f" WHERE fragment != '' AND kind IN ({CLICKED_KINDS}) ORDER BY target, fragment"
+        f"SELECT target, fragment, id, kind IN ({CLICKED_KINDS}) FROM link_rows"
+        " WHERE fragment != '' ORDER BY target, fragment"
     )
     for target, links in groupby(rows, lambda row: row[0]):
         chain = chain_from(crawl, target)
@@ -45,23 +49,24 @@ def _missing_fragments(crawl: Crawl) -> Iterator[Row]:
         if page is None or any(hop.names_fragment for hop in chain):
             continue
         anchors, internal = set(page[0].split("\n")), page[1]
-        for _, fragment in links:
+        for fragment, group in groupby(links, lambda row: row[1]):
             if fragment_resolves(fragment, anchors, internal):
                 continue
-            if pages := count_pages_with(crawl, _SAME_FRAGMENT, target, fragment):
-                yield target, chain[0].url, fragment, internal, pages
+            _, _, ids, are_clicked = zip(*group, strict=True)
+            # The ids are stored, because no index finds a page's links by their fragment.
+            link_ids = id_list(ids)
+            if any(are_clicked) and (pages := count_pages_with(crawl, with_ids(link_ids))):
+                yield target, chain[0].url, fragment, internal, pages, link_ids
 
 
 def _add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
-    found = pages_with(
-        crawl, _SAME_FRAGMENT, entry["_id"], entry["fragment"], limit=view.max_cell_values
-    )
+    found = pages_with(crawl, with_ids(entry["_links"]), limit=view.max_cell_values)
     entry["sources"] = ValueList(found, entry["pages"])
 
 
 MISSING_FRAGMENTS = SnapshotTable(
     "index_fragments",
-    "row_id int, url text, fragment text, internal int, pages int",
+    "row_id int, url text, fragment text, internal int, pages int, link_ids text",
     _missing_fragments,
     needs=(INBOUND,),
 )
@@ -73,8 +78,8 @@ FRAGMENTS = Report(
     advice="These links name a part of a page that is not there, so the visitor lands at its top.",
     tile_caption="A #fragment is not there",
     html_section=HtmlSection(order=40, columns=("url", "fragment", "sources")),
-    columns={"_id": "r.row_id", "url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
-    | {"pages": "r.pages", "sources": None},
+    columns={"url": "r.url", "fragment": "r.fragment", "internal": "r.internal"}
+    | {"pages": "r.pages", "sources": None, "_links": "r.link_ids"},
     source="index_fragments r WHERE true",
     order=("-r.internal", "-r.pages", "r.place"),
     filter_columns=("url", "fragment"),

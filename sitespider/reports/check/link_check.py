@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -18,8 +18,8 @@ from sitespider.reports.queries.inbound_links import (
     PAGE_HAS_LINK,
     count_pages_with,
 )
+from sitespider.reports.queries.link_lines import locate_links
 from sitespider.reports.queries.outbound_links import links_on
-from sitespider.reports.queries.stored_pages import locate_links
 from sitespider.store.crawl import Crawl
 from sitespider.store.policy import load_policy
 
@@ -34,7 +34,6 @@ _COLUMNS = ("page", "file", "line", "problem", "url", "status", "detail", "text"
 _MAIN_COLUMNS = ("where", "problem", "link", "detail")
 # In a collapsed listing, a link that is on more pages than this is shown once.
 _MAX_REPEATS = 10
-_LINKS_WITH_PROBLEM = "l.target = ? AND l.fragment = coalesce(?, l.fragment)"
 
 
 class _CountedProblem(NamedTuple):
@@ -43,6 +42,10 @@ class _CountedProblem(NamedTuple):
     pages: int
     # If the problem is collapsed, the row id of the one page on which it is shown.
     only_page: int | None
+
+
+# By the linked URL's row id, and the fragment if the problem is with one.
+_ByTarget = dict[tuple[int, str | None], list[_CountedProblem]]
 
 
 class LinkCheck:
@@ -84,25 +87,25 @@ class LinkCheck:
     def _entries(self, collapse: bool) -> Iterator[Entry]:
         """Yield the entries page by page, so that each page is parsed once and then dropped."""
         db = self._crawl.db
-        by_target: defaultdict[int, list[_CountedProblem]] = defaultdict(list)
+        by_target: _ByTarget = defaultdict(list)
         link_ids, only_pages = [], []
         for problem in sorted(self._problems, key=lambda each: each.url):
-            key = problem.target, problem.fragment
-            pages = count_pages_with(self._crawl, _LINKS_WITH_PROBLEM, *key)
+            condition = problem.link_condition
+            pages = count_pages_with(self._crawl, condition)
             only_page = None
             if not pages:  # The URL is from a sitemap or a list.
                 yield self._entry(_CountedProblem(problem, 0, None))
             elif collapse and pages > _MAX_REPEATS:
                 only_page = db.value(
                     f"SELECT min(s.id) FROM link_rows l {JOIN_SOURCE_PAGES}"
-                    f" WHERE {_LINKS_WITH_PROBLEM} AND {PAGE_HAS_LINK}",
-                    *key,
+                    f" WHERE {condition} AND {PAGE_HAS_LINK}"
                 )
                 only_pages.append(only_page)
             else:
-                links = db.fetch("l.id", f"link_rows l WHERE {_LINKS_WITH_PROBLEM}", *key)
+                links = db.fetch("l.id", f"link_rows l WHERE {condition}")
                 link_ids += [link_id for (link_id,) in links]
-            by_target[problem.target].append(_CountedProblem(problem, pages, only_page))
+            counted = _CountedProblem(problem, pages, only_page)
+            by_target[problem.target, problem.fragment].append(counted)
         for row_id, page in db.rows(
             f"SELECT s.id, s.url FROM link_rows l {JOIN_SOURCE_PAGES}"
             f" WHERE l.id IN ({id_list(link_ids)}) AND {PAGE_HAS_LINK}"
@@ -110,14 +113,12 @@ class LinkCheck:
         ):
             yield from self._page_entries(row_id, page, by_target)
 
-    def _page_entries(
-        self, row_id: int, page: str, by_target: Mapping[int, list[_CountedProblem]]
-    ) -> Iterator[Entry]:
+    def _page_entries(self, row_id: int, page: str, by_target: _ByTarget) -> Iterator[Entry]:
         by_link: defaultdict[Link, list[_CountedProblem]] = defaultdict(list)
         for target, link in links_on(self._crawl, row_id):
-            for each in by_target.get(target, ()):
-                is_same_fragment = each.problem.fragment in (None, link.fragment)
-                if is_same_fragment and each.only_page in (None, row_id):
+            keys = (target, None), (target, link.fragment)
+            for each in chain.from_iterable(by_target.get(key, ()) for key in keys):
+                if each.only_page in (None, row_id):
                     by_link[link].append(each)
         # Keyed so that a problem is listed once for each line.
         entries = {

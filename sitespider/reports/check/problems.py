@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sitespider.policy.admission import Policy, Role
-from sitespider.reports.builtin.fragments import MISSING_FRAGMENTS
+from sitespider.reports.builtin.fragments import MISSING_FRAGMENTS, with_ids
 from sitespider.reports.queries.redirects import chain_from, redirects_to
 from sitespider.store.crawl import Crawl
 
@@ -24,6 +24,13 @@ class Problem:
     detail: str
     is_ignored: bool
     fragment: str | None = None
+    # For a fragment, the column of that name in `index_fragments`.
+    link_ids: str = ""
+
+    @property
+    def link_condition(self) -> str:
+        """The SQL condition that the link `l` has this problem."""
+        return with_ids(self.link_ids) if self.link_ids else f"l.target = {self.target}"
 
 
 def find_problems(
@@ -87,7 +94,8 @@ def _is_linked(crawl: Crawl, row_id: int) -> bool:
 
 
 def _missing_fragments(crawl: Crawl, is_ignored: Callable[[str], bool]) -> Iterator[Problem]:
-    for row_id, page_url, fragment in crawl.db.fetch("row_id, url, fragment", "index_fragments"):
+    rows = crawl.db.fetch("row_id, url, fragment, link_ids", "index_fragments")
+    for row_id, page_url, fragment, link_ids in rows:
         url = f"{page_url}#{fragment}"
         yield Problem(
             kind="fragments",
@@ -97,6 +105,7 @@ def _missing_fragments(crawl: Crawl, is_ignored: Callable[[str], bool]) -> Itera
             detail="no such id",
             is_ignored=is_ignored(url),
             fragment=fragment,
+            link_ids=link_ids,
         )
 
 

@@ -1,39 +1,30 @@
 """A cache that is bounded by the size of its entries, which a site controls, not their number."""
 
-from collections.abc import Callable, Hashable
-from functools import wraps
-from typing import TypeVar, TypeVarTuple
+from collections.abc import Callable
+from typing import TypeVar
 
-ArgumentsT = TypeVarTuple("ArgumentsT")
-ResultT = TypeVar("ResultT")
-
-# Counted for each entry besides its size.
-_ENTRY_SIZE = 50
+KeyT = TypeVar("KeyT")
+ValueT = TypeVar("ValueT")
 
 
-def sized_cache(
-    max_size: int, size_of: Callable[..., int]
-) -> Callable[[Callable[[*ArgumentsT], ResultT]], Callable[[*ArgumentsT], ResultT]]:
-    """Cache a function's results, and empty the cache when their sizes pass `max_size`.
+class SizedCache(dict[KeyT, ValueT]):
+    """Computes a missing key's value. It is emptied when its entries' sizes pass `max_size`."""
 
-    `size_of` takes the function's arguments.
-    """
+    def __init__(
+        self,
+        compute: Callable[[KeyT], ValueT],
+        size_of: Callable[[KeyT, ValueT], int],
+        max_size: int,
+    ) -> None:
+        self._compute = compute
+        self._size_of = size_of
+        self._max_size = max_size
+        self._size = 0
 
-    def decorate(function: Callable[[*ArgumentsT], ResultT]) -> Callable[[*ArgumentsT], ResultT]:
-        results: dict[Hashable, ResultT] = {}
-        size = 0
-
-        @wraps(function)
-        def cached(*arguments: *ArgumentsT) -> ResultT:
-            nonlocal size
-            if (result := results.get(arguments)) is None:
-                if size > max_size:
-                    results.clear()
-                    size = 0
-                size += size_of(*arguments) + _ENTRY_SIZE
-                result = results[arguments] = function(*arguments)
-            return result
-
-        return cached
-
-    return decorate
+    def __missing__(self, key: KeyT) -> ValueT:
+        if self._size > self._max_size:
+            self.clear()
+            self._size = 0
+        value = self[key] = self._compute(key)
+        self._size += self._size_of(key, value)
+        return value

@@ -14,7 +14,8 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Protocol, TypeVar
 
@@ -50,25 +51,37 @@ ItemT = TypeVar("ItemT", bound=Item)
 ResultT = TypeVar("ResultT")
 
 
-def parallel_map(
+def map_pages(
+    crawl: Crawl, function: Callable[[Crawl, ItemT], ResultT], items: Iterable[ItemT]
+) -> Iterator[ResultT]:
+    """Yield `function(crawl, item)` for each item, in order, reading only a few items ahead.
+
+    The function, the items and the results must be picklable. A worker does not see the caller's
+    open transaction.
+    """
+    return map_pages_with(crawl, partial(_bound, function), items)
+
+
+def _bound(
+    function: Callable[[Crawl, ItemT], ResultT], crawl: Crawl
+) -> AbstractContextManager[Callable[[ItemT], ResultT]]:
+    return nullcontext(partial(function, crawl))
+
+
+def map_pages_with(
     crawl: Crawl,
-    make_function: Callable[[Crawl], Callable[[ItemT], ResultT]],
+    set_up: Callable[[Crawl], AbstractContextManager[Callable[[ItemT], ResultT]]],
     items: Iterable[ItemT],
 ) -> Iterator[ResultT]:
-    """Yield `make_function(crawl)(item)` for each item, in order, reading only a few items ahead.
-
-    Each process calls `make_function` once, so the function may keep caches. `make_function`, the
-    items and the results must be picklable. A worker does not see the caller's open transaction.
-    """
-    function = make_function(crawl)
+    """Like `map_pages`, for a function with state. Each process gets its own from `set_up`."""
     max_workers = min(usable_cores(), _MAX_PROCESSES) - 1
     workers: list[_Worker] = []
     in_flight: deque[tuple[Future[list[ResultT]], int]] = deque()
     bytes_begun = bytes_ended = 0
-    with ExitStack() as stack:
+    with set_up(crawl) as function, ExitStack() as stack:
         for batch, size in _batches(items):
             if len(workers) < min(max_workers, bytes_begun // _BYTES_PER_WORKER):
-                workers.append(_Worker(crawl, make_function))
+                workers.append(_Worker(crawl, set_up))
                 stack.callback(workers[-1].stop)
             if worker := next((each for each in workers if each.has_room()), None):
                 future = worker.submit(batch)
@@ -107,7 +120,7 @@ def _batches(items: Iterable[ItemT]) -> Iterator[tuple[list[ItemT], int]]:
 class _Worker:
     """A process that runs `serve`, which answers each message in turn."""
 
-    def __init__(self, crawl: Crawl, make_function: Callable[[Crawl], object]) -> None:
+    def __init__(self, crawl: Crawl, set_up: Callable[[Crawl], object]) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *sys.path],
             stdin=subprocess.PIPE,
@@ -117,7 +130,7 @@ class _Worker:
         self._unanswered: SimpleQueue[Future[Any] | None] = SimpleQueue()
         # A daemon, so that a job which is abandoned does not keep the program from ending.
         threading.Thread(target=self._read_answers, daemon=True).start()
-        self._started = self.submit((crawl.db.location, crawl.db.name, make_function))
+        self._started = self.submit((crawl.db.location, crawl.db.name, set_up))
 
     def has_room(self) -> bool:
         """Whether the worker is ready for another batch. Raises if it has failed to start."""
@@ -162,14 +175,14 @@ def serve() -> None:
     threading.Thread(target=_read_messages, args=(messages,), daemon=True).start()
     with suppress(BrokenPipeError):
         try:
-            location, name, make_function = messages.get()
+            location, name, set_up = messages.get()
             crawl = Crawl(connect(location, must_exist=True))
             crawl.db.name = name
-            function = make_function(crawl)
-            tune_memory()
-            pipe.send(answers, True)
-            while True:
-                pipe.send(answers, [function(item) for item in messages.get()])
+            with set_up(crawl) as function:
+                tune_memory()
+                pipe.send(answers, True)
+                while True:
+                    pipe.send(answers, [function(item) for item in messages.get()])
         except CrawlError as error:
             pipe.send(answers, error)
         except Exception:

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from sitespider.policy.urls import InvalidUrlError, resolve
 from sitespider.reports.lookup.show import UrlDetails
+from sitespider.reports.queries.link_lines import lines_of_links
 from sitespider.reports.queries.redirects import redirects_to
-from sitespider.reports.queries.stored_pages import lines_of_links, source_text
+from sitespider.reports.queries.stored_pages import source_text
 from sitespider.store.policy import load_policy
 
 # An attribute's value, or the argument of `url()`.

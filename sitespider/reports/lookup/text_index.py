@@ -1,13 +1,13 @@
 """The full-text index of the stored pages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar, NamedTuple
 
 from sitespider.limits import MiB
 from sitespider.parse.words import words_of
 from sitespider.reports.core.derived_tables import Commit, IncrementalIndex
-from sitespider.reports.core.parallel import parallel_map
+from sitespider.reports.core.parallel import map_pages
 from sitespider.reports.queries.stored_pages import StoredPage, document_of, html_pages
 from sitespider.store.crawl import Crawl
 
@@ -37,17 +37,13 @@ class _TextIndex(IncrementalIndex):
         rows: list[_PageWords] = []
         size = 0
         pages = html_pages(crawl, after, up_to)
-        for row in filter(None, parallel_map(crawl, _words_reader, pages)):
+        for row in filter(None, map_pages(crawl, _read_words, pages)):
             rows.append(row)
             size += len(row.body)
             if len(rows) >= _PAGES_PER_COMMIT or size >= _CHARACTERS_PER_COMMIT:
                 yield Commit(partial(_add_rows, crawl, rows), row.position)
                 rows, size = [], 0
         yield Commit(partial(_add_rows, crawl, rows), up_to)
-
-
-def _words_reader(crawl: Crawl) -> Callable[[StoredPage], _PageWords | None]:
-    return partial(_read_words, crawl)
 
 
 def _read_words(crawl: Crawl, page: StoredPage) -> _PageWords | None:

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 from sitespider.errors import UsageError
 from sitespider.items import Link
 from sitespider.policy.urls import absolute, origin_of, without_tracking
 from sitespider.reports.core.listing import Entry, Listing
+from sitespider.reports.core.parallel import map_pages
 from sitespider.reports.core.sql import id_list, like_pattern, percent_encode, text_variants
 from sitespider.reports.queries.inbound_links import INBOUND, JOIN_SOURCE_PAGES, PAGE_HAS_LINK
+from sitespider.reports.queries.link_lines import locate_links
 from sitespider.reports.queries.outbound_links import links_on
 from sitespider.reports.queries.redirects import redirects_to
-from sitespider.reports.queries.stored_pages import locate_links, require_bodies, source_text
+from sitespider.reports.queries.stored_pages import require_bodies, source_text
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 from sitespider.store.policy import load_policy
@@ -102,26 +106,38 @@ def _distinct_by_id(rows: Iterator[Row]) -> Iterator[Row]:
             yield row
 
 
+class _StoredBody(NamedTuple):
+    id: int
+    url: str
+    size: int
+
+
 def _source_lines(crawl: Crawl, text: str) -> Iterator[Entry]:
-    pattern = re.compile(re.escape(text), re.IGNORECASE)
+    rows = crawl.db.rows(
+        "SELECT r.id, r.url, coalesce(r.size, 0) FROM bodies b CROSS JOIN url_rows r"
+        " WHERE r.id = b.row_id ORDER BY b.row_id"
+    )
+    for entries in map_pages(crawl, partial(_lines_in_body, text), map(_StoredBody._make, rows)):
+        yield from entries
+
+
+def _lines_in_body(text: str, crawl: Crawl, stored: _StoredBody) -> list[Entry]:
+    headers, body = crawl.body(stored.id) or ("", b"")
     # Searching the bytes first is a hundred times cheaper than decoding every page.
     # A NUL near the start means UTF-16, in which the bytes would not match.
-    needle = text.lower().encode() if text.isascii() else b""
-    for _, url, headers, body in crawl.bodies():
-        if needle not in body.lower() and b"\0" not in body[:100]:
+    if text.isascii() and text.lower().encode() not in body.lower() and b"\0" not in body[:100]:
+        return []
+    source = source_text(stored.url, headers, body)
+    entries: list[Entry] = []
+    line, counted_to, shown_to = 1, 0, 0
+    for found in re.finditer(re.escape(text), source, re.IGNORECASE):
+        start = found.start()
+        if start < shown_to:
             continue
-        source = source_text(url, headers, body)
-        line, counted_to, shown_to = 1, 0, 0
-        for found in pattern.finditer(source):
-            start = found.start()
-            if start < shown_to:
-                continue
-            line += source.count("\n", counted_to, start)
-            before = source[max(0, start - _CONTEXT_LENGTH) : start].rpartition("\n")[2]
-            after = source[found.end() : found.end() + _CONTEXT_LENGTH].partition("\n")[0]
-            counted_to, shown_to = start, found.end() + len(after)
-            yield {
-                "page": url,
-                "line": line,
-                "source": " ".join((before + found[0] + after).split()),
-            }
+        line += source.count("\n", counted_to, start)
+        before = source[max(0, start - _CONTEXT_LENGTH) : start].rpartition("\n")[2]
+        after = source[found.end() : found.end() + _CONTEXT_LENGTH].partition("\n")[0]
+        counted_to, shown_to = start, found.end() + len(after)
+        shown = " ".join((before + found[0] + after).split())
+        entries.append({"page": stored.url, "line": line, "source": shown})
+    return entries

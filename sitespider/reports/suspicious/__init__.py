@@ -15,7 +15,6 @@ command imports this module, so the rest is imported only when the report is run
 """
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from sitespider.reports.core.derived_tables import DerivedTable
@@ -34,14 +33,12 @@ class _Findings(DerivedTable):
     trust: Sequence[str]
 
     def refresh(self, crawl: Crawl) -> None:
-        with self._table(crawl) as table:
-            table.refresh(crawl)
+        self._table(crawl).refresh(crawl)
 
     def exists(self, crawl: Crawl) -> bool:
-        with self._table(crawl) as table:
-            return table.exists(crawl)
+        return self._table(crawl).exists(crawl)
 
-    def _table(self, crawl: Crawl) -> AbstractContextManager[DerivedTable]:
+    def _table(self, crawl: Crawl) -> DerivedTable:
         from sitespider.reports.suspicious.table import findings_table
 
         return findings_table(crawl, _TABLE, self.blocklists, self.trust)

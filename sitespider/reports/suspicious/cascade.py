@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode, SelectolaxError
@@ -12,8 +13,8 @@ from selectolax.lexbor import LexborNode, SelectolaxError
 from sitespider.limits import MiB
 from sitespider.parse.document import Document
 from sitespider.parse.hrefs import LinkResolver
-from sitespider.reports.core.caching import sized_cache
-from sitespider.reports.suspicious.declarations import Declaration, parse_block, rules_in
+from sitespider.reports.core.caching import SizedCache
+from sitespider.reports.suspicious.declarations import BLOCKS, Declaration, rules_in
 from sitespider.reports.suspicious.scripts import rules_in_script
 from sitespider.reports.suspicious.stylesheets import Sheet, StoredSheets, is_every_screen
 
@@ -72,7 +73,7 @@ class Styles:
         # Whether a linked sheet, a script or an enclosing page may also style the document.
         self.has_unread_styles = is_inner
         sheets = (each for each in self._sheets_in_order(stored) if each.text)
-        self._indexes = list(map(_indexed, sheets))
+        self._indexes = [_INDEXES[sheet] for sheet in sheets]
         self._rules_for = cache(self._rules_ending_in)
         self._matched: dict[str, set[int]] = {}
         self._names: dict[int, set[str]] = {}
@@ -104,31 +105,33 @@ class Styles:
         """Return the properties set on the element itself, without inheritance."""
         if (style := self._styles.get(node.mem_id)) is None:
             style = self._styles[node.mem_id] = Style()
-            for each in sorted(self._declared_for(node), key=lambda each: each.is_important):
+            for each, is_linked in sorted(
+                self._declared_for(node), key=lambda x: x[0].is_important
+            ):
                 style[each.name] = each.value
-                if each.is_linked:
+                if is_linked:
                     style.linked.add(each.name)
                 else:
                     style.linked.discard(each.name)
         return style
 
-    def _declared_for(self, node: LexborNode) -> Iterator[Declaration]:
-        """Yield the declarations that apply to an element, in ascending order of precedence."""
+    def _declared_for(self, node: LexborNode) -> Iterator[tuple[Declaration, bool]]:
+        """Yield an element's declarations, the weakest first, and whether each sheet is linked."""
         attributes = node.attributes
         for name, value in attributes.items():
             if value and name in _PRESENTATIONAL_ATTRIBUTES:
-                yield Declaration(_PRESENTATIONAL_ATTRIBUTES[name], value.lower())
+                yield Declaration(_PRESENTATIONAL_ATTRIBUTES[name], value.lower()), False
         if "hidden" in attributes:
-            yield Declaration("display", "none")
+            yield Declaration("display", "none"), False
         for rule in self._candidate_rules(node):
             if self._matches(rule, node):
-                yield from parse_block(rule.block, rule.is_linked)
-        yield from parse_block(attributes.get("style") or "", False)
+                yield from zip(BLOCKS[rule.block], repeat(rule.is_linked))
+        yield from zip(BLOCKS[attributes.get("style") or ""], repeat(False))
 
     def may_reveal(self, node: LexborNode) -> bool:
         """Whether a rule for another state or screen, such as `:hover` or `.open`, shows it."""
         style = self.style_of(node)
-        own = {each.name for each in parse_block(node.attributes.get("style") or "", False)}
+        own = {each.name for each in BLOCKS[node.attributes.get("style") or ""]}
         return any(
             name in _REVEALING
             and style.get(name, value) != value
@@ -136,7 +139,7 @@ class Styles:
             for rule in self._candidate_rules(node)
             # A plain rule for some other `div` or `a` says nothing of this one.
             if not self._matches(rule, node) and (not rule.selector or _names_of(node) & rule.names)
-            for name, value, is_important, _ in parse_block(rule.block, rule.is_linked)
+            for name, value, is_important in BLOCKS[rule.block]
         )
 
     def may_set(self, node: LexborNode, *names: str) -> bool:
@@ -219,10 +222,10 @@ class _SheetIndex:
         """The properties set by the rules that are conditional or too complex to match."""
         rules = map(self._rule_at, range(len(self._rules)))
         blocks = {rule.block for rule in rules if rule.selector is None}
-        return {each.name for block in blocks for each in parse_block(block, self.is_linked)}
+        return {each.name for block in blocks for each in BLOCKS[block]}
 
 
-_indexed = sized_cache(4 * MiB, size_of=lambda sheet: len(sheet.text))(_SheetIndex)
+_INDEXES = SizedCache(_SheetIndex, lambda sheet, _: 100 + len(sheet.text), 4 * MiB)
 
 
 def _plain(selector: str) -> str:

@@ -75,7 +75,7 @@ def sample_pages(crawl: Crawl) -> list[str]:
 
 def links_in_response(url: str, body: bytes, content_type: str) -> ResponseLinks:
     """Return the links of an HTML response that matter for cloaking, and its script redirects."""
-    document = Document(url, body, content_type, numbered=True)
+    document = Document(url, body, content_type, numbered="*")
     links: ResponseLinks = {}
     for link, _, node in links_with_elements(document):
         if link.valid and _is_compared(link, url):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sitespider.limits import MiB
 from sitespider.parse import css_rules
-from sitespider.reports.core.caching import sized_cache
+from sitespider.reports.core.caching import SizedCache
 from sitespider.reports.suspicious.stylesheets import is_every_screen
 
 # Only properties that can hide or reveal an element are kept, because matching rules is slow.
@@ -23,15 +23,19 @@ _MAX_NESTING = 10
 
 
 class Declaration(NamedTuple):
-    """One CSS property and its value. `is_linked` means that it is from a linked style sheet."""
+    """One CSS property and its value."""
 
     name: str
     value: str
     is_important: bool = False
-    is_linked: bool = False
 
 
-def rules_in(css: str, always: bool, depth: int = 0, *, is_nested: bool = False) -> Iterator[tuple[str, bool, str]]:
+Block = tuple[Declaration, ...]
+
+
+def rules_in(
+    css: str, always: bool, depth: int = 0, *, is_nested: bool = False
+) -> Iterator[tuple[str, bool, str]]:
     """Yield each selector, whether it applies unconditionally, and its unparsed declarations."""
     if depth >= _MAX_NESTING:
         return
@@ -46,15 +50,17 @@ def rules_in(css: str, always: bool, depth: int = 0, *, is_nested: bool = False)
             yield from rules_in(block, always and always_matches, depth + 1)
 
 
-@sized_cache(MiB, size_of=lambda block, is_linked: len(block))
-def parse_block(block: str, is_linked: bool) -> tuple[Declaration, ...]:
-    """Parse a rule's contents or a `style` attribute."""
+def _parse_block(block: str) -> Block:
     return tuple(
-        Declaration(longhand, part, is_important, is_linked)
+        Declaration(longhand, part, is_important)
         for name, value, is_important in css_rules.declarations(block[:_MAX_SHEET_LENGTH])
         if _MAY_HIDE.match(name)
         for longhand, part in _longhands(name, value.lower()).items()
     )
+
+
+# The declarations in a rule's contents or a `style` attribute, by its text.
+BLOCKS = SizedCache(_parse_block, lambda block, _: 50 + len(block), MiB)
 
 
 def _longhands(name: str, value: str) -> dict[str, str]:

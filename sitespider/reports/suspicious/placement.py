@@ -15,7 +15,8 @@ from selectolax.lexbor import LexborNode
 from sitespider.items import Link, LinkKind
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.hrefs import LinkResolver
-from sitespider.parse.html import inner_document, read_page
+from sitespider.parse.html import inner_document
+from sitespider.reports.queries.link_lines import INNER_DOCUMENTS, URL_ATTRIBUTES
 from sitespider.reports.suspicious.cascade import ancestry
 from sitespider.reports.suspicious.deception import credential_signals
 from sitespider.reports.suspicious.domains import Owner, owner_of
@@ -28,16 +29,12 @@ from sitespider.reports.suspicious.stylesheets import StoredSheets
 # Signals by a link's URL and kind.
 Placements = dict[tuple[str, str], list[Signal]]
 
-_ATTRIBUTES: dict[LinkKind, str] = {
-    "a": "href", "area": "href", "frame": "src", "iframe": "src", "script": "src", "form": "action",
-}  # fmt: skip
 # Selects only links that may be absolute, so that relative ones never reach Python.
 _MAYBE_OUTBOUND = ", ".join(
     f'{tag}:is([{name}*="//"], [{name}*=":"], [{name}*="\\\\"])'
-    for tag, name in _ATTRIBUTES.items()
+    for tag, name in URL_ATTRIBUTES.items()
 )
-_ANY_LINK = ", ".join(f"{tag}[{name}]" for tag, name in _ATTRIBUTES.items())
-_INNER_DOCUMENTS = "iframe[srcdoc], template[shadowrootmode]"
+_ANY_LINK = ", ".join(f"{tag}[{name}]" for tag, name in URL_ATTRIBUTES.items())
 _SECRET_FIELDS = 'input:is([type=password i], [autocomplete^="cc-"], [name*=cvv i], [name*=cvc i])'
 _MIN_DOMAINS_IN_BLOCK = 5
 _MAX_WRAPPERS = 3
@@ -87,11 +84,8 @@ def _outbound_links(
     nesting: int = 0,
 ) -> list[_OutboundLink]:
     """Return the outbound links of a document and its inner documents, with hiding signals."""
-    special = document.select(f"base[href], {_INNER_DOCUMENTS}")
-    base = read_page(document, with_links=False).base if special else document.url
-    holders = [
-        (node, inner_doc) for node in special if (inner_doc := inner_document(node, base, nesting))
-    ]
+    base, holding = document.base, document.select(INNER_DOCUMENTS)
+    holders = [(node, held) for node in holding if (held := inner_document(node, base, nesting))]
     has_external_base = base != document.url and is_third_party(base)
     nodes = document.select(_ANY_LINK if has_external_base else _MAYBE_OUTBOUND)
     outbound = list(_resolve_outbound(nodes, base, document.encoding, is_third_party))
@@ -117,7 +111,7 @@ def _resolve_outbound(
     make_link = LinkResolver(base, encoding)
     for node in nodes:
         kind = cast(LinkKind, node.tag)
-        href = node.attributes[_ATTRIBUTES[kind]] or ""
+        href = node.attributes[URL_ATTRIBUTES[kind]] or ""
         link = make_link((href, kind, node.text() if kind == "a" else "", ""))
         if link and link.valid and is_third_party(link.url):
             yield _OutboundLink(link, owner_of(link.url), node, [*credential_signals(href, base)])

@@ -1,13 +1,12 @@
 """Lists the pages and lines on which a finding's link appears, for the rows that are shown."""
 
-from collections import defaultdict
 from functools import lru_cache
 from itertools import chain, islice, starmap
 
 from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.core.report import View
 from sitespider.reports.queries.inbound_links import JOIN_SOURCE_PAGES, PAGE_HAS_LINK
-from sitespider.reports.queries.stored_pages import lines_of_links
+from sitespider.reports.queries.link_lines import LineFinder
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 from sitespider.store.policy import load_policy
@@ -19,7 +18,7 @@ _PAGES_WITH_LINES = 20
 
 def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
     """Fill in a row's `sources`, with the worst page first, and split its `reasons`."""
-    limit = view.max_cell_values
+    limit, finder = view.max_cell_values, _line_finder(crawl)
     sql = (
         f"SELECT DISTINCT s.id, s.url FROM link_rows l {JOIN_SOURCE_PAGES}"
         f" WHERE {SAME_LINK} AND {PAGE_HAS_LINK}"
@@ -29,7 +28,7 @@ def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
     others = f"{sql} AND s.id != ?" + ("" if limit is None else f" LIMIT {limit}")
 
     def describe(position: int, page: Row) -> str:
-        found = sorted(_lines(crawl, *page).get(key, ())) if position < _PAGES_WITH_LINES else []
+        found = finder.lines_of(page[0], page[1], *key) if position < _PAGES_WITH_LINES else []
         return f"{page[1]} line {', '.join(map(str, found[:5]))}" if found else page[1]
 
     pages = chain(
@@ -40,9 +39,6 @@ def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
     entry["reasons"] = ValueList(entry["reasons"].split("\n"))
 
 
-@lru_cache(2 * _PAGES_WITH_LINES)
-def _lines(crawl: Crawl, row_id: int, url: str) -> dict[tuple[str, str], set[int]]:
-    found: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for link, lines in lines_of_links(crawl, load_policy(crawl, crawl.info()), row_id, url).items():
-        found[link.url, str(link.kind)].update(filter(None, lines))
-    return found
+@lru_cache(1)
+def _line_finder(crawl: Crawl) -> LineFinder:
+    return LineFinder(crawl, load_policy(crawl, crawl.info()))

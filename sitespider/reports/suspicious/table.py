@@ -1,11 +1,15 @@
 """Stores the findings in a derived table, from which the report reads."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, groupby, islice
+from typing import NamedTuple
 
+from sitespider.policy.scope import Domains
 from sitespider.reports.core.derived_tables import SnapshotTable
+from sitespider.reports.core.parallel import map_pages_with
 from sitespider.reports.queries.inbound_links import (
     INBOUND,
     JOIN_SOURCE_PAGES,
@@ -13,7 +17,7 @@ from sitespider.reports.queries.inbound_links import (
     count_pages_with,
 )
 from sitespider.reports.suspicious.blocklists import Blocklist, trusted_domains
-from sitespider.reports.suspicious.scoring import Scorer, open_previous_crawl
+from sitespider.reports.suspicious.scoring import Finding, Scorer, open_previous_crawl
 from sitespider.reports.suspicious.signals import level_of
 from sitespider.reports.suspicious.sources import SAME_LINK
 from sitespider.reports.suspicious.targets import Target, targets_of
@@ -26,36 +30,57 @@ _COLUMNS = (
 )
 # A link on many pages, as in a footer, has the same markup on all, so only a few are read.
 _MAX_PAGES_READ = 3
+_MAX_GROUP = 5000
 
 
-@contextmanager
+class _Group(NamedTuple):
+    """The targets that were first found on one page, and that page's size."""
+
+    targets: list[Target]
+    size: int
+
+
 def findings_table(
     crawl: Crawl, table: str, paths: Sequence[str], trust: Sequence[str]
-) -> Iterator[SnapshotTable]:
+) -> SnapshotTable:
     """Define the table. It is rebuilt if the lists, the crawl or the previous crawl change."""
     blocklists, trusted = [Blocklist(path) for path in paths], trusted_domains(trust)
     with open_previous_crawl(crawl) as previous:
-        previous_updated_at = previous.info().updated_at if previous else None
-        inputs = json.dumps(
-            [[each.digest for each in blocklists], sorted(trust), previous_updated_at]
-        )
+        updated_at = previous.info().updated_at if previous else None
+    inputs = json.dumps([[each.digest for each in blocklists], sorted(trust), updated_at])
+    scoring = partial(_scoring, blocklists, trusted)
 
-        def rows(crawl: Crawl) -> Iterator[Row]:
-            scorer = Scorer(crawl, partial(_pages_of, crawl), previous, blocklists, trusted)
-            return _rows(crawl, scorer)
+    def rows(crawl: Crawl) -> Iterator[Row]:
+        return chain.from_iterable(map_pages_with(crawl, scoring, _groups(crawl)))
 
-        yield SnapshotTable(table, _COLUMNS, rows, (INBOUND,), inputs)
+    return SnapshotTable(table, _COLUMNS, rows, (INBOUND,), inputs)
 
 
-def _rows(crawl: Crawl, scorer: Scorer) -> Iterator[Row]:
-    for target in targets_of(crawl):
-        for found in scorer.findings(target):
-            yield (
-                level_of(found.score), found.score, target.url,
-                "redirect" if found.is_redirect else found.kind, found.text, found.lands_on,
-                "\n".join(found.reasons), count_pages_with(crawl, SAME_LINK, target.id, found.kind),
-                target.id, found.kind, found.page,
-            )  # fmt: skip
+def _groups(crawl: Crawl) -> Iterator[_Group]:
+    for page, targets in groupby(targets_of(crawl), lambda target: target.page):
+        size = crawl.db.value("SELECT size FROM url_rows WHERE id = ?", page or 0) or 0
+        while some := list(islice(targets, _MAX_GROUP)):
+            yield _Group(some, size * _MAX_PAGES_READ)
+
+
+@contextmanager
+def _scoring(
+    blocklists: Sequence[Blocklist], trusted: Domains, crawl: Crawl
+) -> Iterator[Callable[[_Group], list[Row]]]:
+    """Give a function that returns the rows for a group."""
+    with open_previous_crawl(crawl) as previous:
+        scorer = Scorer(crawl, partial(_pages_of, crawl), previous, blocklists, trusted)
+        yield lambda group: [_row(crawl, x) for t in group.targets for x in scorer.findings(t)]
+
+
+def _row(crawl: Crawl, found: Finding) -> Row:
+    target = found.target
+    return (
+        level_of(found.score), found.score, target.url,
+        "redirect" if found.is_redirect else found.kind, found.text, found.lands_on,
+        "\n".join(found.reasons), count_pages_with(crawl, SAME_LINK, target.id, found.kind),
+        target.id, found.kind, found.page,
+    )  # fmt: skip
 
 
 def _pages_of(crawl: Crawl, target: Target) -> list[int]:
