@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
-from itertools import repeat
+from functools import cache, lru_cache
+from itertools import count, repeat
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode, SelectolaxError
@@ -33,15 +33,24 @@ _PRESENTATIONAL_ATTRIBUTES = {
     "width": "width",
     "height": "height",
 }
+_STYLING_ATTRIBUTES = frozenset({*_PRESENTATIONAL_ATTRIBUTES, "hidden", "style"})
+_STYLE_IDS = count()
+_MAX_SHARED_STYLES = 5000
 _MAX_ANCESTORS = 100
 # An unread sheet is unlikely to style these tags unless they have a class or an id.
 _PLAIN_TAGS = frozenset({"a", "b", "center", "div", "em", "font", "i", "p", "span", "strong", "u"})
 
 
 class Style(dict[str, str]):
-    """An element's CSS values by property. `linked` names the ones set by a linked sheet."""
+    """An element's CSS values by property. `linked` names the ones set by a linked sheet.
 
-    def __init__(self) -> None:
+    Elements share one, with its `id`, if they and their ancestors look alike to the style sheets.
+    `names` has the ids and classes of all those that a sheet mentions.
+    """
+
+    def __init__(self, names: frozenset[str]) -> None:
+        self.id = next(_STYLE_IDS)
+        self.names = names
         self.linked: set[str] = set()
 
 
@@ -72,11 +81,8 @@ class Styles:
         self._document = document
         # Whether a linked sheet, a script or an enclosing page may also style the document.
         self.has_unread_styles = is_inner
-        sheets = (each for each in self._sheets_in_order(stored) if each.text)
-        self._indexes = [_INDEXES[sheet] for sheet in sheets]
-        self._rules_for = cache(self._rules_ending_in)
+        self._sheets = _sheet_set(tuple(x for x in self._sheets_in_order(stored) if x.text))
         self._matched: dict[str, set[int]] = {}
-        self._names: dict[int, set[str]] = {}
         self._styles: dict[int, Style] = {}
 
     def _sheets_in_order(self, stored: StoredSheets | None) -> Iterator[Sheet]:
@@ -104,18 +110,36 @@ class Styles:
     def style_of(self, node: LexborNode) -> Style:
         """Return the properties set on the element itself, without inheritance."""
         if (style := self._styles.get(node.mem_id)) is None:
-            style = self._styles[node.mem_id] = Style()
-            for each, is_linked in sorted(
-                self._declared_for(node), key=lambda x: x[0].is_important
-            ):
-                style[each.name] = each.value
-                if is_linked:
-                    style.linked.add(each.name)
-                else:
-                    style.linked.discard(each.name)
+            unknown = [node]
+            while (parent := unknown[-1].parent) and len(unknown) < _MAX_ANCESTORS:
+                if (
+                    not parent.is_element_node
+                    or (style := self._styles.get(parent.mem_id)) is not None
+                ):
+                    break
+                unknown.append(parent)
+            for each in reversed(unknown):
+                style = self._styles[each.mem_id] = self._shared_style(each, style)
+        assert style is not None
         return style
 
-    def _declared_for(self, node: LexborNode) -> Iterator[tuple[Declaration, bool]]:
+    def _shared_style(self, node: LexborNode, parent: Style | None) -> Style:
+        attributes, all_names, shared = node.attributes, _names_of(node), self._sheets.styles
+        names = self._sheets.names.intersection(all_names)
+        styling = tuple((x, attributes[x]) for x in attributes if x in _STYLING_ATTRIBUTES)
+        key = None if parent is None else parent.id, node.tag, names, bool(all_names), styling
+        if (style := shared.get(key)) is None:
+            if len(shared) >= _MAX_SHARED_STYLES:
+                shared.clear()
+            style = Style(names if parent is None else names | parent.names)
+            declared = self._declared_for(node, style)
+            for each, is_linked in sorted(declared, key=lambda pair: pair[0].is_important):
+                style[each.name] = each.value
+                (style.linked.add if is_linked else style.linked.discard)(each.name)
+            shared[key] = style
+        return style
+
+    def _declared_for(self, node: LexborNode, style: Style) -> Iterator[tuple[Declaration, bool]]:
         """Yield an element's declarations, the weakest first, and whether each sheet is linked."""
         attributes = node.attributes
         for name, value in attributes.items():
@@ -123,8 +147,8 @@ class Styles:
                 yield Declaration(_PRESENTATIONAL_ATTRIBUTES[name], value.lower()), False
         if "hidden" in attributes:
             yield Declaration("display", "none"), False
-        for rule in self._candidate_rules(node):
-            if self._matches(rule, node):
+        for rule in self._sheets.rules_for(node, style):
+            if self._matches(rule, node, style):
                 yield from zip(BLOCKS[rule.block], repeat(rule.is_linked))
         yield from zip(BLOCKS[attributes.get("style") or ""], repeat(False))
 
@@ -136,9 +160,10 @@ class Styles:
             name in _REVEALING
             and style.get(name, value) != value
             and (is_important or name not in own or _names_of(node) & rule.names)
-            for rule in self._candidate_rules(node)
+            for rule in self._sheets.rules_for(node, style)
             # A plain rule for some other `div` or `a` says nothing of this one.
-            if not self._matches(rule, node) and (not rule.selector or _names_of(node) & rule.names)
+            if not self._matches(rule, node, style)
+            and (not rule.selector or _names_of(node) & rule.names)
             for name, value, is_important in BLOCKS[rule.block]
         )
 
@@ -146,41 +171,13 @@ class Styles:
         """Whether an unread or unmatched rule may set any of these properties on an element."""
         if self.has_unread_styles and (node.tag not in _PLAIN_TAGS or _names_of(node)):
             return True
-        own_sheets = (each for each in self._indexes if not each.is_linked)
-        return any(not each.unmatched_properties.isdisjoint(names) for each in own_sheets)
+        return any(index.may_set(names) for index in self._sheets.indexes if not index.is_linked)
 
-    def _candidate_rules(self, node: LexborNode) -> list[_Rule]:
-        """Return the rules whose selector ends in the element's id, tag or one of its classes."""
-        if not self._indexes:
-            return []
-        keys = [node.tag or "", "*", *_names_of(node)]
-        if node.tag == "a":
-            keys += (f"{name} a" for name in self._ancestor_names(node))
-        found = {rank: rule for key in keys for rank, rule in self._rules_for(key)}
-        return [found[rank] for rank in sorted(found)]
-
-    def _rules_ending_in(self, key: str) -> list[tuple[tuple[object, ...], _Rule]]:
-        """Return the rules of every sheet that have this key, each after its precedence."""
-        return [
-            ((rule.specificity, number, position), rule)
-            for number, index in enumerate(self._indexes)
-            for position in index.positions.get(key, ())
-            for rule in [index.rule_at(position)]
-        ]
-
-    def _ancestor_names(self, node: LexborNode) -> set[str]:
-        """Return the ids and classes of an element and its ancestors."""
-        if (names := self._names.get(node.mem_id)) is None:
-            names = set()
-            for each in reversed(ancestry(node)):
-                if each.mem_id not in self._names:
-                    self._names[each.mem_id] = names | _names_of(each)
-                names = self._names[each.mem_id]
-        return names
-
-    def _matches(self, rule: _Rule, node: LexborNode) -> bool:
-        if (selector := rule.selector) is None or not rule.names <= self._ancestor_names(node):
+    def _matches(self, rule: _Rule, node: LexborNode, style: Style) -> bool:
+        if (selector := rule.selector) is None or not rule.names <= style.names:
             return False
+        if rule.names == {selector}:  # The rule was found by this very name.
+            return True
         if selector not in self._matched:
             self._matched[selector] = set()
             with suppress(SelectolaxError):
@@ -202,7 +199,8 @@ class _SheetIndex:
     def __init__(self, sheet: Sheet) -> None:
         self.is_linked = sheet.is_linked
         self._rules = list(rules_in(sheet.text, sheet.is_for_every_screen))
-        self.rule_at = cache(self._rule_at)
+        self.rule_at, self.may_set = cache(self._rule_at), cache(self._may_set)
+        self.names = frozenset(_ID_OR_CLASS.findall(" ".join(rule[0] for rule in self._rules)))
         self.positions = defaultdict(list)
         for position, (selector, _, _) in enumerate(self._rules):
             for key in _keys_of(_plain(selector)):
@@ -217,15 +215,45 @@ class _SheetIndex:
         names = frozenset(_ID_OR_CLASS.findall(selector))
         return _Rule(specificity, selector if is_matchable else None, names, block, self.is_linked)
 
-    @cached_property
-    def unmatched_properties(self) -> set[str]:
-        """The properties set by the rules that are conditional or too complex to match."""
-        rules = map(self._rule_at, range(len(self._rules)))
-        blocks = {rule.block for rule in rules if rule.selector is None}
-        return {each.name for block in blocks for each in BLOCKS[block]}
+    def _may_set(self, names: tuple[str, ...]) -> bool:
+        """Whether a rule that is conditional or too complex to match sets any of `names`."""
+        rules = map(self.rule_at, range(len(self._rules)))
+        return any(
+            x.name in names for rule in rules if not rule.selector for x in BLOCKS[rule.block]
+        )
 
 
 _INDEXES = SizedCache(_SheetIndex, lambda sheet, _: 100 + len(sheet.text), 4 * MiB)
+
+
+class _SheetSet:
+    """The sheets of a page, and the styles computed from them. Many pages have the same set."""
+
+    def __init__(self, sheets: tuple[Sheet, ...]) -> None:
+        self.indexes = [_INDEXES[sheet] for sheet in sheets]
+        self.names = frozenset[str]().union(*(index.names for index in self.indexes))
+        self.styles: dict[Hashable, Style] = {}
+        self._with_key = defaultdict(list)
+        for number, index in enumerate(self.indexes):
+            for key in index.positions:
+                self._with_key[key].append((number, index))
+
+    def rules_for(self, node: LexborNode, style: Style) -> list[_Rule]:
+        """Return the rules that end in an element's id, tag or a class, the weakest first."""
+        keys = [node.tag or "", "*", *_names_of(node)]
+        if node.tag == "a":
+            keys += (f"{name} a" for name in style.names)
+        found = {
+            (rule.specificity, number, position): rule
+            for key in keys
+            for number, index in self._with_key.get(key, ())
+            for position in index.positions[key]
+            for rule in [index.rule_at(position)]
+        }
+        return [found[rank] for rank in sorted(found)]
+
+
+_sheet_set = lru_cache(8)(_SheetSet)
 
 
 def _plain(selector: str) -> str:

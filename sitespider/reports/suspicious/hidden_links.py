@@ -5,7 +5,7 @@ A *widget* is a menu, a tab, a dialog or the like, which hides links until a vis
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _WIDGET_NAME = re.compile(
                 | step | notice | warning | done | success )(?![a-z])""",
     re.VERBOSE,
 )
+_find_widget_name = lru_cache(1024)(_WIDGET_NAME.search)
 # These classes describe an element's contents or a post's subject, so they name no widget.
 _CONTENT_CLASS = re.compile(r"(?<!\S)has-(?!drop|sub|mega|tooltip|popover)\S+")
 _POST_CLASS = re.compile(r"(?<!\S)(post|hentry|type-\S+)(?!\S)")
@@ -77,16 +78,22 @@ class HidingDetector:
         self._styles = Styles(document, sheets, is_inner)
         self._acts_as_widget: dict[int, bool] = {}
         self._box_signals: dict[int, list[Signal]] = {}
+        self._style_signals: dict[tuple[int, bool], list[tuple[Signal, int]]] = {}
 
     def detect(self, element: LexborNode) -> Hidden | None:
         """Return how an element is hidden, or None. Hiding by a widget weighs only HINT."""
         # A `rel=me` link is often hidden, since it exists only to verify a profile elsewhere.
         is_rel_me = "me" in (element.attributes.get("rel") or "").split()
-        chain = ancestry(_text_element(element))
+        text = element.text().strip() if element.tag != "iframe" else ""
+        innermost = _text_element(element)
+        key = self._styles.style_of(innermost).id, bool(text)
+        if (signals := self._style_signals.get(key)) is None:
+            signals = self._style_signals[key] = list(self._signals(ancestry(innermost), text))
+        if element.tag == "a":
+            signals = signals + [(signal, 0) for signal in self._content_signals(element, text)]
+        chain = ancestry(innermost) if signals else []
         excused = None
-        for signal, index in sorted(
-            self._signals(element, chain), key=lambda each: -each[0].weight
-        ):
+        for signal, index in sorted(signals, key=lambda each: -each[0].weight):
             # A page that is hidden as a whole is waiting for its scripts.
             if chain[index].tag in _OUTERMOST or (is_rel_me and signal.weight <= MODERATE):
                 continue
@@ -95,11 +102,8 @@ class HidingDetector:
             excused = excused or Hidden(signal._replace(weight=HINT), chain[index])
         return excused
 
-    def _signals(
-        self, element: LexborNode, chain: list[LexborNode]
-    ) -> Iterator[tuple[Signal, int]]:
-        """Yield each signal, with the index in `chain` of the element that causes it."""
-        text = element.text().strip() if element.tag != "iframe" else ""
+    def _signals(self, chain: list[LexborNode], text: str) -> Iterator[tuple[Signal, int]]:
+        """Yield each signal from styles, with the index in `chain` of the element that has it."""
         unset = {"visibility", "font-size", "color"} if text else {"visibility"}
         for index, node in enumerate(chain):
             if node.tag == "noscript":
@@ -109,17 +113,15 @@ class HidingDetector:
                 unset.remove("color")  # A browser gives a link a colour of its own.
             if not style:
                 continue
-            if node.mem_id not in self._box_signals:
-                self._box_signals[node.mem_id] = list(hidden_styles.box_signals(style, node.tag))
-            signals = self._box_signals[node.mem_id].copy()
+            if style.id not in self._box_signals:
+                self._box_signals[style.id] = list(hidden_styles.box_signals(style, node.tag))
+            signals = self._box_signals[style.id].copy()
             # For an inherited property, the nearest element that sets it decides.
             for name in sorted(unset & style.keys()):
                 if style[name] != "inherit":
                     unset.remove(name)
                     signals += self._inherited_signals(name, chain, index)
             yield from ((signal, index) for signal in signals)
-        if element.tag == "a":
-            yield from ((signal, 0) for signal in self._content_signals(element, text))
 
     def _inherited_signals(
         self, name: str, chain: list[LexborNode], index: int
@@ -233,7 +235,7 @@ def _is_named_as_widget(node: LexborNode) -> bool:
         classes = _SUBJECT_CLASS.sub("", classes)
     return bool(
         node.tag in _WIDGET_TAGS
-        or _WIDGET_NAME.search(f"{classes} {node.id or ''}".lower())
+        or _find_widget_name(f"{classes} {node.id or ''}".lower())
         or _WIDGET_ROLE.match(attributes.get("role") or "")
         or any(map(_WIDGET_ATTRIBUTE.match, attributes))
     )

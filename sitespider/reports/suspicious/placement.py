@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborNode
 
 from sitespider.items import Link, LinkKind
 from sitespider.parse.document import HTML_IN_UTF_8, Document
-from sitespider.parse.hrefs import LinkResolver
+from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.html import inner_document
 from sitespider.reports.queries.link_lines import INNER_DOCUMENTS, URL_ATTRIBUTES
 from sitespider.reports.suspicious.cascade import ancestry
@@ -36,8 +36,10 @@ _MAYBE_OUTBOUND = ", ".join(
 )
 _ANY_LINK = ", ".join(f"{tag}[{name}]" for tag, name in URL_ATTRIBUTES.items())
 _SECRET_FIELDS = 'input:is([type=password i], [autocomplete^="cc-"], [name*=cvv i], [name*=cvc i])'
+_HAS_WORD = re.compile(r"\w").search
 _MIN_DOMAINS_IN_BLOCK = 5
 _MAX_WRAPPERS = 3
+_HREFS = HrefCache()
 
 
 @dataclass
@@ -108,10 +110,10 @@ def _outbound_links(
 def _resolve_outbound(
     nodes: list[LexborNode], base: str, encoding: str, is_third_party: Callable[[str], bool]
 ) -> Iterator[_OutboundLink]:
-    make_link = LinkResolver(base, encoding)
+    make_link = LinkResolver(base, encoding, _HREFS)
     for node in nodes:
         kind = cast(LinkKind, node.tag)
-        href = node.attributes[URL_ATTRIBUTES[kind]] or ""
+        href = node.attrs[URL_ATTRIBUTES[kind]] or ""
         link = make_link((href, kind, node.text() if kind == "a" else "", ""))
         if link and link.valid and is_third_party(link.url):
             yield _OutboundLink(link, owner_of(link.url), node, [*credential_signals(href, base)])
@@ -165,10 +167,11 @@ def _link_list_id(node: LexborNode) -> int | None:
     for _ in range(_MAX_WRAPPERS):
         if (parent := node.parent) is None:
             break
-        neighbours = [_neighbour(node, "prev"), _neighbour(node, "next")]
-        if any(each and _is_only_a_link(each) for each in neighbours):
+        if _is_only_a_link(before := _neighbour(node, "prev")) or _is_only_a_link(
+            after := _neighbour(node, "next")
+        ):
             return parent.mem_id
-        if any(neighbours):
+        if before or after:
             break
         node = parent
     return None
@@ -177,14 +180,15 @@ def _link_list_id(node: LexborNode) -> int | None:
 def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
     """Return the nearest sibling on that side ("prev" or "next") that contains a word."""
     sibling: LexborNode | None = getattr(node, side)
-    while sibling and not re.search(r"\w", sibling.text() or ""):
+    while sibling and not _HAS_WORD(sibling.text() or ""):
         sibling = getattr(sibling, side)
     return sibling
 
 
-def _is_only_a_link(node: LexborNode) -> bool:
-    link = node.css_first("a") if node.is_element_node else None
-    return link is not None and link.text(strip=True) == node.text(strip=True)
+def _is_only_a_link(node: LexborNode | None) -> bool:
+    if node is None or not node.is_element_node or not (link := node.css_first("a")):
+        return False
+    return link.text(strip=True) == node.text(strip=True)
 
 
 def _outside_html_signals(outbound: _OutboundLink) -> Iterator[Signal]:
