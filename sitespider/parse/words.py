@@ -37,10 +37,23 @@ def words_of(text: str) -> list[str]:
 
     Text in a script without spaces gives overlapping bigrams, and then its last character.
     """
+    return _spaced(text).decode().split()
+
+
+def joined_words_of(text: str) -> str:
+    """Return `" ".join(words_of(text))`, without the memory for a list of words."""
+    spaced = _spaced(text).strip()
+    while b"  " in spaced:
+        spaced = spaced.replace(b"   ", b" ").replace(b"  ", b" ")
+    return spaced.decode()
+
+
+def _spaced(text: str) -> bytes:
+    """Fold text, and turn all that is between its words into spaces."""
     if not text.isascii():
         # Most pages are nearly all ASCII, which a table handles ten times as fast.
         text = _NON_ASCII.sub(_fold_match, text)
-    return text.encode().translate(_FOLD_ASCII).decode().split()
+    return text.encode().translate(_FOLD_ASCII)
 
 
 def _fold_match(match: re.Match[str]) -> str:

@@ -82,7 +82,7 @@ def tables_built_by(action):
 def test_a_changed_tokeniser_reaches_a_stored_crawl(crawl, monkeypatch):
     pages = search_results(crawl, "terms")
     assert pages
-    monkeypatch.setattr(text_index, "words_of", lambda text: [f"x{w}" for w in words_of(text)])
+    monkeypatch.setattr(text_index, "joined_words_of", lambda text: " ".join(f"x{w}" for w in words_of(text)))
     assert search_results(crawl, "xterms") == []
     monkeypatch.setattr(TEXT_INDEX, "version", TEXT_INDEX.version + 1)
     assert not TEXT_INDEX.exists(crawl)

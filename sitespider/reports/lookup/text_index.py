@@ -5,7 +5,7 @@ from functools import partial
 from typing import ClassVar, NamedTuple
 
 from sitespider.limits import MiB
-from sitespider.parse.words import words_of
+from sitespider.parse.words import joined_words_of
 from sitespider.reports.core.derived_tables import Commit, IncrementalIndex
 from sitespider.reports.core.parallel import map_pages
 from sitespider.reports.queries.stored_pages import StoredPage, document_of, html_pages
@@ -49,8 +49,8 @@ class _TextIndex(IncrementalIndex):
 def _read_words(crawl: Crawl, page: StoredPage) -> _PageWords | None:
     if (document := document_of(crawl, page.id, page.url)) is None:
         return None
-    title, body = words_of(page.title or ""), words_of(document.text())
-    return _PageWords(page.position, " ".join(title), " ".join(body))
+    title, body = map(joined_words_of, (page.title or "", document.text()))
+    return _PageWords(page.position, title, body)
 
 
 def _add_rows(crawl: Crawl, rows: list[_PageWords]) -> None:

@@ -13,10 +13,10 @@ from selectolax.lexbor import LexborNode
 from tinycss2.color3 import RGBA
 
 from sitespider.parse.document import Document
+from sitespider.reports.styles.cascade import Styles, ancestry
+from sitespider.reports.styles.stylesheets import StoredSheets
 from sitespider.reports.suspicious import hidden_styles
-from sitespider.reports.suspicious.cascade import Styles, ancestry
 from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, Signal
-from sitespider.reports.suspicious.stylesheets import StoredSheets
 
 _WIDGET_TAGS = frozenset({"nav", "menu", "dialog", "details"})
 _WIDGET_NAME = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tinycss2.color3 import RGBA, parse_color
 
-from sitespider.reports.suspicious.cascade import Style
+from sitespider.reports.styles.cascade import Style
 from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, Signal
 
 WHITE = RGBA(1, 1, 1, 1)

@@ -17,14 +17,14 @@ from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.html import inner_document
 from sitespider.reports.queries.link_lines import INNER_DOCUMENTS, URL_ATTRIBUTES
-from sitespider.reports.suspicious.cascade import ancestry
+from sitespider.reports.styles.cascade import ancestry
+from sitespider.reports.styles.scripts import apply_document_writes
+from sitespider.reports.styles.stylesheets import StoredSheets
 from sitespider.reports.suspicious.deception import credential_signals
 from sitespider.reports.suspicious.domains import Owner, owner_of
 from sitespider.reports.suspicious.hidden_links import HidingDetector
 from sitespider.reports.suspicious.outside_html import AFTER, BEFORE, mark_outside_html
-from sitespider.reports.suspicious.scripts import apply_document_writes
 from sitespider.reports.suspicious.signals import HINT, MODERATE, STRONG, WEAK, Signal
-from sitespider.reports.suspicious.stylesheets import StoredSheets
 
 # Signals by a link's URL and kind.
 Placements = dict[tuple[str, str], list[Signal]]

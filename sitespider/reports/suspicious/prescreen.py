@@ -1,17 +1,22 @@
 """A quick search for high findings, for the summary at the end of a crawl.
 
-Cheap tests of words and raw bytes pick a few candidates from a bounded number of links and pages,
-and only the candidates are scored. The full report has every finding made here, and may have more.
+Cheap tests of words and markup pick a few candidates from a bounded number of links and pages, and
+only the candidates are scored. The full report has every finding made here, and may have more.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from sitespider.items import LinkKind
 from sitespider.limits import MiB
-from sitespider.reports.suspicious.outside_html import mark_outside_html
+from sitespider.parse.document import HTML_IN_UTF_8, Document
+from sitespider.reports.queries.link_lines import URL_ATTRIBUTES
+from sitespider.reports.styles.scripts import apply_document_writes
+from sitespider.reports.suspicious.domains import WELL_KNOWN
+from sitespider.reports.suspicious.outside_html import AFTER, BEFORE, mark_outside_html
 from sitespider.reports.suspicious.signals import MODERATE, level_of
 from sitespider.reports.suspicious.spam_terms import find_spam, terms_in_url
 from sitespider.reports.suspicious.targets import Target, targets_of
@@ -34,14 +39,16 @@ _MAX_BYTES = _Limit(base=MiB // 2, per_page=500, cap=20 * MiB)
 _MAX_CANDIDATES = _Limit(base=150, per_page=0.01, cap=500)
 
 _ODD_HOST = re.compile(r"https?://([^/]*xn--|\[|(?!127\.)[\d.]+[:/])")
+_STYLE = re.compile(rb"""style=\\?["']([^>"']{0,300})""")
 _HIDING_STYLE = re.compile(
-    rb"-\d{3}|(?:height|width|size|font|opacity) ?: ?[01](?![\d.]*[1-9%e]|\d)"
+    rb"[:(] ?-\d{3}|(?:height|width|size|font|opacity) ?: ?[01](?![\d.]*[1-9%e]|\d)"
     rb"|(?<!-)color ?: ?(?:#fff|white)"
 )
-_STYLE = re.compile(rb"""style=["']([^>"']{0,300})""")
 _SMALL_FRAME = re.compile(
-    rb"<(?:iframe|marquee)[^>]{0,600}(?:(?:width|height)=\D?\d\b|none|hidden)"
+    rb"<(?:iframe|marquee)[^>]{0,600}"
+    rb"(?:\s(?:width|height)=\D?\d\b|display: ?none|(?:visibility: ?|\s)hidden)"
 )
+_HOST = re.compile(r"//(?:[^/@]*@)?([\w.-]+)")
 
 
 def high_findings(crawl: Crawl) -> list[str]:
@@ -64,34 +71,51 @@ def _candidates(crawl: Crawl, max_links: int, bytes_left: int) -> Iterator[Targe
     """Yield the targets that are worth scoring, the most suspicious first."""
 
     @cache
-    def has_odd_markup(page: int) -> bool:
+    def odd_hosts(page: int) -> set[str]:
         nonlocal bytes_left
         if bytes_left <= 0 or (stored := crawl.body(page)) is None:
-            return False
-        bytes_left -= len(source := stored[1])
-        styles = b" ".join(set(_STYLE.findall(source)))
-        return bool(
-            _HIDING_STYLE.search(styles) or _SMALL_FRAME.search(source) or mark_outside_html(source)
-        )
+            return set()
+        bytes_left -= len(stored[1])
+        hosts = {
+            x for url in _urls_in_odd_markup(stored[1]) for x in _HOST.findall(url.lower())[:1]
+        }
+        return {host for host in hosts if ".".join(host.split(".")[-2:]) not in WELL_KNOWN}
 
     # A link's own words are the best evidence, and a redirect is the weakest.
     by_markup, redirecting = [], []
     for target in targets_of(crawl, max_links):
         if _has_odd_words_or_host(target):
             yield target
-        elif target.page and has_odd_markup(target.page):
+        elif target.page and not odd_hosts(target.page).isdisjoint(_HOST.findall(target.url)):
             by_markup.append(target)
         elif target.redirects:
             redirecting.append(target)
     yield from by_markup + redirecting
 
 
+def _urls_in_odd_markup(source: bytes) -> Iterator[str]:
+    """Yield the URL of each link that an inline style may hide, or that is outside the `html`."""
+    marked, styles = mark_outside_html(source), b" ".join(set(_STYLE.findall(source)))
+    if not (marked or _HIDING_STYLE.search(styles) or _SMALL_FRAME.search(source)):
+        return
+    document = Document("", apply_document_writes(marked or source), HTML_IN_UTF_8)
+    seen: set[int] = set()
+    for node in document.select(f"[style], iframe, marquee, {BEFORE}, {AFTER}"):
+        tag = f"<{node.tag} {' '.join(f'{x}={y}' for x, y in node.attributes.items())}".encode()
+        style = (node.attrs.get("style") or "").encode()
+        is_odd = (
+            node.tag in (BEFORE, AFTER) or _HIDING_STYLE.search(style) or _SMALL_FRAME.match(tag)
+        )
+        if is_odd and node.mem_id not in seen:
+            # A link may also be hidden by an element that it holds.
+            for each in (node.parent or node, *node.traverse()):
+                seen.add(each.mem_id)
+                if name := URL_ATTRIBUTES.get(cast(LinkKind, each.tag)):
+                    yield each.attrs.get(name) or ""
+
+
 def _has_odd_words_or_host(target: Target) -> bool:
     in_host, in_path = terms_in_url(target.url)
-    texts = [target.title or "", *(text for _, text, _ in target.links)]
-    return bool(
-        in_host
-        or any(term.weight >= MODERATE for term in in_path)
-        or find_spam(" ".join(texts)).terms
-        or _ODD_HOST.match(target.url)
-    )
+    spam = find_spam(" ".join([target.title or "", *(text for _, text, _ in target.links)]))
+    is_blatant = any(term.weight >= MODERATE for term in in_path | spam.terms)
+    return bool(in_host or is_blatant or spam.has_sales_word or _ODD_HOST.match(target.url))

@@ -10,6 +10,7 @@ from sitespider.parse.spa import SCRIPT_INSERTED
 from sitespider.policy.scope import Domains
 from sitespider.policy.urls import origin_of, path_of
 from sitespider.reports.queries.stored_pages import document_of
+from sitespider.reports.styles.stylesheets import StoredSheets
 from sitespider.reports.suspicious import deception
 from sitespider.reports.suspicious.blocklists import Blocklist
 from sitespider.reports.suspicious.domains import FORWARDERS, owner_of
@@ -29,7 +30,6 @@ from sitespider.reports.suspicious.signals import (
     score_of,
 )
 from sitespider.reports.suspicious.spam_terms import find_spam
-from sitespider.reports.suspicious.stylesheets import StoredSheets
 from sitespider.reports.suspicious.targets import Target
 from sitespider.reports.suspicious.topics import Topics
 from sitespider.store.catalog import Catalog

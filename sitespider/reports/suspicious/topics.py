@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sitespider.parse.document import Document
 from sitespider.policy.urls import origin_of
 from sitespider.reports.queries.stored_pages import document_of
-from sitespider.reports.suspicious.cascade import ancestry
+from sitespider.reports.styles.cascade import ancestry
 from sitespider.reports.suspicious.hidden_links import HidingDetector
 from sitespider.reports.suspicious.signals import MODERATE, Signal
 from sitespider.reports.suspicious.spam_terms import Term, find_spam, terms_in_url

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sitespider.limits import MiB
 from sitespider.parse import css_rules
 from sitespider.reports.core.caching import SizedCache
-from sitespider.reports.suspicious.stylesheets import is_every_screen
+from sitespider.reports.styles.stylesheets import is_every_screen
 
 # Only properties that can hide or reveal an element are kept, because matching rules is slow.
 _MAY_HIDE = re.compile(

@@ -1,0 +1,1 @@
+"""Works out how a stored page's elements are styled, without a browser."""
