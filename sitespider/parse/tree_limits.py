@@ -121,7 +121,8 @@ def _has_too_many_copies(source: bytes, tags: int) -> bool:
             link_size = max(link_size, _size_in_tree(tag))
         else:
             others_size += min(count, _MAX_EQUAL_TAGS) * _size_in_tree(tag)
-    return tags * (link_size + others_size) > limit and _copies_exceed(source, limit)
+    # This estimate is rough, and a closer look is slow, so it must be twice the limit.
+    return tags * (link_size + others_size) > 2 * limit and _copies_exceed(source, limit)
 
 
 def _size_in_tree(tag: bytes) -> int:

@@ -1,6 +1,6 @@
 """Runs a function over a crawl's stored pages on every core.
 
-The calling process does its share, and starts worker processes as the job proves large. So a small
+The calling process does its share, and starts worker processes as the job proves long. So a short
 job starts none, and no job waits for one to start. Each worker opens the crawl and reads its own
 pages. They are not `multiprocessing`'s, which either forks a process that has threads and database
 connections, or runs the user's main script again.
@@ -17,6 +17,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from queue import SimpleQueue
+from time import monotonic
 from typing import Any, Protocol, TypeVar
 
 from sitespider.errors import CrawlError
@@ -28,14 +29,14 @@ from sitespider.store.locations import connect
 
 # Under Scrapyd the package is in an egg that only `sys.path` knows of.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
-_BATCH_BYTES = MiB // 2
+_BATCH_BYTES = MiB // 4
 # Counted for each item besides its size, so that a batch of tiny pages is bounded too.
 _ITEM_BYTES = 4096
-# One more worker is started each time that the job has grown by this much.
-_BYTES_PER_WORKER = 8 * MiB
+# One more worker is started each time that the caller has worked for this many seconds.
+_WORK_PER_WORKER = 0.1
 _BYTES_IN_FLIGHT_PER_PROCESS = 4 * MiB
 # A worker must not run out of batches while the calling process works on one.
-_BATCHES_PER_WORKER = 6
+_BATCHES_PER_WORKER = 4
 # Each costs memory and a database connection, and the caller cannot keep up with more.
 _MAX_PROCESSES = 16
 
@@ -77,23 +78,24 @@ def map_pages_with(
     max_workers = min(usable_cores(), _MAX_PROCESSES) - 1
     workers: list[_Worker] = []
     in_flight: deque[tuple[Future[list[ResultT]], int]] = deque()
-    bytes_begun = bytes_ended = 0
+    bytes_in_flight, worked = 0, 0.0
     with set_up(crawl) as function, ExitStack() as stack:
         for batch, size in _batches(items):
-            if len(workers) < min(max_workers, bytes_begun // _BYTES_PER_WORKER):
+            if len(workers) < min(max_workers, worked // _WORK_PER_WORKER):
                 workers.append(_Worker(crawl, set_up))
                 stack.callback(workers[-1].stop)
             if worker := next((each for each in workers if each.has_room()), None):
                 future = worker.submit(batch)
             else:
-                future = Future()
+                future, began = Future(), monotonic()
                 future.set_result([function(item) for item in batch])
+                worked += monotonic() - began
             in_flight.append((future, size))
-            bytes_begun += size
+            bytes_in_flight += size
             limit = (1 + len(workers)) * max(_BYTES_IN_FLIGHT_PER_PROCESS, size)
-            while in_flight and (in_flight[0][0].done() or bytes_begun - bytes_ended > limit):
+            while in_flight and (in_flight[0][0].done() or bytes_in_flight > limit):
                 future, size = in_flight.popleft()
-                bytes_ended += size
+                bytes_in_flight -= size
                 yield from future.result()
         for future, _ in in_flight:
             yield from future.result()

@@ -91,6 +91,8 @@ class Report:
     needs: Sequence[DerivedTable] = ()
     # Sets the columns that have no SQL. It runs only for the rows that are shown.
     fill_entry: Callable[[Crawl, Entry, View], None] | None = None
+    # Like `fill_entry`, for work that is best done on many rows together.
+    fill_entries: Callable[[Crawl, Iterator[Entry], View], Iterator[Entry]] | None = None
     # A faster query for the number of rows, when there is no filter.
     count_sql: str | None = None
     # For millions of rows, where OFFSET and filters are slow. Given an offset and a filter's text,
@@ -143,6 +145,8 @@ class Report:
             raise UsageError(f"Cannot sort by '{sort_column}': {advice}")
         if_empty = f"No row contains '{view.containing}'." if view.containing else self.if_empty
         entries = self._entries(crawl, view, total)
+        if self.fill_entries:
+            entries = self.fill_entries(crawl, entries, view)
         return Listing(self.column_names, entries, self.main_columns, if_empty)
 
     def count(self, crawl: Crawl, containing: str = "") -> int:

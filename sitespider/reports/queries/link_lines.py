@@ -2,8 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from sitespider.items import Link, LinkKind
 from sitespider.parse.css import read_stylesheet
@@ -14,9 +17,10 @@ from sitespider.parse.html import links_with_elements
 from sitespider.parse.mime import declared_type
 from sitespider.policy.admission import Policy
 from sitespider.policy.folder import file_for
-from sitespider.reports.core.caching import SizedCache
+from sitespider.reports.core.parallel import map_pages_with
 from sitespider.reports.queries.stored_pages import document_of
 from sitespider.store.crawl import Crawl
+from sitespider.store.policy import load_policy
 
 # The kinds of link that are named for their element, and the attribute that holds the URL.
 URL_ATTRIBUTES: dict[LinkKind, str] = {
@@ -25,8 +29,15 @@ URL_ATTRIBUTES: dict[LinkKind, str] = {
 INNER_DOCUMENTS = "iframe[srcdoc], template[shadowrootmode]"
 # What may be a URL in CSS. Any quote may begin a string, since a comment can hold a lone one.
 _CSS_VALUE = re.compile(r"""\(\s*+([^"'\s()]++)|"(?=([^"\n]*+)")|'(?=([^'\n]*+)')""")
-_CACHED_URLS = 100_000
 _NO_LINE = (None,)
+
+
+class Place(NamedTuple):
+    """A page's links of one kind to one URL. `row_id` is the page's."""
+
+    row_id: int
+    kind: LinkKind
+    url: str
 
 
 def lines_of_links(crawl: Crawl, policy: Policy, row_id: int, url: str) -> dict[Link, list[int]]:
@@ -100,39 +111,54 @@ def _from_folder(policy: Policy, url: str) -> tuple[str, bytes] | None:
     return None
 
 
-class LineFinder:
-    """Finds the lines of links by URL and kind, for a report whose rows share many pages."""
+class _Search(NamedTuple):
+    """A page, and the URLs that are sought in its links of one kind."""
 
-    def __init__(self, crawl: Crawl, policy: Policy) -> None:
-        self._crawl = crawl
-        self._policy = policy
-        self._hrefs = HrefCache()
-        self._pages = SizedCache(self._read_page, lambda _, lines: 1 + len(lines), _CACHED_URLS)
+    row_id: int
+    kind: LinkKind
+    urls: set[str]
+    size: int
 
-    def lines_of(self, row_id: int, page_url: str, link_url: str, kind: LinkKind) -> list[int]:
-        """Return the lines on which a page has a link of this kind to this URL."""
-        return sorted(set(self._pages[row_id, page_url, kind].get(link_url, ())))
 
-    def _read_page(self, key: tuple[int, str, LinkKind]) -> dict[str, list[int]]:
-        lines = defaultdict(list)
-        for url, line in self._links_of_kind(*key):
-            lines[url].append(line)
-        return lines
+def lines_of_places(crawl: Crawl, places: Iterable[Place]) -> dict[Place, list[int]]:
+    """Return the line numbers of links on many pages, each of which is read once for a kind."""
+    sought = defaultdict(set)
+    for row_id, kind, url in places:
+        sought[row_id, kind].add(url)
+    sql = "SELECT coalesce(size, 0) FROM url_rows WHERE id = ?"
+    searches = (_Search(*key, urls, crawl.db.value(sql, key[0])) for key, urls in sought.items())
+    lines = defaultdict(list)
+    for place, line in chain.from_iterable(map_pages_with(crawl, _searching, searches)):
+        lines[place].append(line)
+    return lines
 
-    def _links_of_kind(self, row_id: int, url: str, kind: LinkKind) -> list[tuple[str, int]]:
-        """Return the URL and line of each link of one kind."""
-        document = kind in URL_ATTRIBUTES and document_of(self._crawl, row_id, url, numbered=kind)
-        # Reading only the elements of that name takes a fifth of the time.
-        if document and not document.select(f"{INNER_DOCUMENTS}, svg a"):
-            name = URL_ATTRIBUTES[kind]
-            hrefs = [(x.attrs.get(name) or "", x) for x in document.select(f"{kind}[{name}]")]
-            if not any("<" in href for href, _ in hrefs):
-                make_link = LinkResolver(document.base, document.encoding, self._hrefs)
-                return [
-                    (_row_url(self._policy, link), line)
-                    for href, node in hrefs
-                    if (link := make_link((href, kind, "", "")))
-                    and (line := Document.line_of(node))
-                ]
-        links = lines_of_links(self._crawl, self._policy, row_id, url)
-        return [(link.url, line) for link in links if link.kind == kind for line in links[link]]
+
+@contextmanager
+def _searching(crawl: Crawl) -> Iterator[Callable[[_Search], list[tuple[Place, int]]]]:
+    policy, cache = load_policy(crawl, crawl.info()), HrefCache()
+
+    def search(wanted: _Search) -> list[tuple[Place, int]]:
+        row_id, kind, urls, _ = wanted
+        links = _links_of_kind(crawl, policy, cache, row_id, kind)
+        return sorted({(Place(row_id, kind, url), line) for url, line in links if url in urls})
+
+    yield search
+
+
+def _links_of_kind(
+    crawl: Crawl, policy: Policy, cache: HrefCache, row_id: int, kind: LinkKind
+) -> list[tuple[str, int]]:
+    """Return the URL and line of each link of one kind on a page."""
+    url = crawl.db.value("SELECT url FROM url_rows WHERE id = ?", row_id)
+    document = kind in URL_ATTRIBUTES and document_of(crawl, row_id, url, numbered=kind)
+    # Reading only the elements of that name takes a fifth of the time, and suits most pages.
+    if document and not document.select(f"{INNER_DOCUMENTS}, svg a:not([href])"):
+        name = URL_ATTRIBUTES[kind]
+        nodes = document.select(f"{kind}[{name}]")
+        hrefs = [(node.attrs[name] or "", document.line_of(node)) for node in nodes]
+        if not any("<" in href for href, _ in hrefs):
+            make_link = LinkResolver(document.base, document.encoding, cache)
+            found = ((make_link((href, kind, "", "")), line) for href, line in hrefs)
+            return [(_row_url(policy, link), line) for link, line in found if link and line]
+    links = lines_of_links(crawl, policy, row_id, url)
+    return [(link.url, line) for link in links if link.kind == kind for line in links[link]]

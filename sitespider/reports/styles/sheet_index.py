@@ -76,7 +76,7 @@ _INDEXES = SizedCache(_SheetIndex, lambda sheet, _: 100 + len(sheet.text), 4 * M
 
 
 class SheetSet:
-    """The indexes of all the sheets of a page. `names` has the ids and classes that they mention."""
+    """The indexes of a page's sheets. `names` has the ids and classes that they mention."""
 
     def __init__(self, sheets: tuple[Sheet, ...]) -> None:
         self.indexes = [_INDEXES[sheet] for sheet in sheets]

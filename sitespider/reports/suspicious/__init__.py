@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 from sitespider.reports.core.derived_tables import DerivedTable
 from sitespider.reports.core.report import HtmlSection, Report
-from sitespider.reports.suspicious.sources import add_sources
+from sitespider.reports.suspicious.sources import with_sources
 from sitespider.store.crawl import Crawl
 
 _TABLE = "index_suspicious"
@@ -67,6 +67,6 @@ def suspicious_report(blocklists: Sequence[str] = (), trust: Sequence[str] = ())
         filter_columns=("level", "url", "kind", "text", "lands_on", "reasons"),
         main_columns=("level", "url", "kind", "reasons", "pages", "sources"),
         needs=(_Findings(tuple(blocklists), tuple(trust)),),
-        fill_entry=add_sources,
+        fill_entries=with_sources,
         if_empty="No link looks planted or hijacked.",
     )

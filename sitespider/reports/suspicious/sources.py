@@ -1,44 +1,54 @@
 """Lists the pages and lines on which a finding's link appears, for the rows that are shown."""
 
-from functools import lru_cache
-from itertools import chain, islice, starmap
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.core.report import View
 from sitespider.reports.queries.inbound_links import JOIN_SOURCE_PAGES, PAGE_HAS_LINK
-from sitespider.reports.queries.link_lines import LineFinder
+from sitespider.reports.queries.link_lines import Place, lines_of_places
 from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
-from sitespider.store.policy import load_policy
 
 SAME_LINK = "l.target = ? AND l.kind = ?"
 # Line numbers need a parse of the page, so only this many pages get them. `where` gives all.
 _PAGES_WITH_LINES = 20
+# Rows share many pages, so the lines of this many rows are found together.
+_ROWS_AT_ONCE = 500
 
 
-def add_sources(crawl: Crawl, entry: Entry, view: View) -> None:
-    """Fill in a row's `sources`, with the worst page first, and split its `reasons`."""
-    limit, finder = view.max_cell_values, _line_finder(crawl)
+def with_sources(crawl: Crawl, entries: Iterator[Entry], view: View) -> Iterator[Entry]:
+    """Fill in each row's `sources`, with the worst page first, and split its `reasons`."""
+    limit = view.max_cell_values
+    while some := list(islice(entries, _ROWS_AT_ONCE)):
+        places = [
+            {url: Place(row_id, entry["_kind"], entry["url"]) for row_id, url in first_pages}
+            for entry in some
+            for first_pages in [islice(_pages(crawl, entry, limit), _PAGES_WITH_LINES)]
+        ]
+        lines = lines_of_places(crawl, chain.from_iterable(each.values() for each in places))
+        for entry, by_url in zip(some, places, strict=True):
+            first = [_describe(url, lines.get(place, [])) for url, place in by_url.items()]
+            pages = _pages(crawl, entry, limit) if len(first) == _PAGES_WITH_LINES else ()
+            rest = (url for _, url in islice(pages, _PAGES_WITH_LINES, None))
+            sources = ValueList(chain(first, rest), entry["pages"])
+            yield entry | {"sources": sources, "reasons": ValueList(entry["reasons"].split("\n"))}
+
+
+def _pages(crawl: Crawl, entry: Entry, limit: int | None) -> Iterator[Row]:
+    """Yield the row id and URL of each page that has the link."""
     sql = (
         f"SELECT DISTINCT s.id, s.url FROM link_rows l {JOIN_SOURCE_PAGES}"
         f" WHERE {SAME_LINK} AND {PAGE_HAS_LINK}"
     )
-    link = entry["_id"], entry["_kind"]
-    worst_page, key = entry["_page"] or 0, (entry["url"], entry["_kind"])
     others = f"{sql} AND s.id != ?" + ("" if limit is None else f" LIMIT {limit}")
-
-    def describe(position: int, page: Row) -> str:
-        found = finder.lines_of(page[0], page[1], *key) if position < _PAGES_WITH_LINES else []
-        return f"{page[1]} line {', '.join(map(str, found[:5]))}" if found else page[1]
-
+    parameters = entry["_id"], entry["_kind"], entry["_page"] or 0
     pages = chain(
-        crawl.db.rows(f"{sql} AND s.id = ?", *link, worst_page),
-        crawl.db.rows(f"SELECT id, url FROM ({others}) AS found ORDER BY id", *link, worst_page),
+        crawl.db.rows(f"{sql} AND s.id = ?", *parameters),
+        crawl.db.rows(f"SELECT id, url FROM ({others}) AS found ORDER BY id", *parameters),
     )
-    entry["sources"] = ValueList(starmap(describe, enumerate(islice(pages, limit))), entry["pages"])
-    entry["reasons"] = ValueList(entry["reasons"].split("\n"))
+    return islice(pages, limit)
 
 
-@lru_cache(1)
-def _line_finder(crawl: Crawl) -> LineFinder:
-    return LineFinder(crawl, load_policy(crawl, crawl.info()))
+def _describe(url: str, lines: list[int]) -> str:
+    return f"{url} line {', '.join(map(str, lines[:5]))}" if lines else url

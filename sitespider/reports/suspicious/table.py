@@ -60,7 +60,7 @@ def _groups(crawl: Crawl) -> Iterator[_Group]:
     for page, targets in groupby(targets_of(crawl), lambda target: target.page):
         size = crawl.db.value("SELECT size FROM url_rows WHERE id = ?", page or 0) or 0
         while some := list(islice(targets, _MAX_GROUP)):
-            yield _Group(some, size * _MAX_PAGES_READ)
+            yield _Group(some, size)
 
 
 @contextmanager
