@@ -1,6 +1,6 @@
 """Crawl each site with us and with each peer, and compare time, memory and the pages fetched.
 
-python -m benchmarks.crawl --sites jdk,blog --peers textbook,wget --runs 3
+python -m benchmarks.crawl --sites jdk,./saved --peers textbook,wget --runs 3
 """
 
 import argparse
@@ -53,18 +53,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--sites",
-        default="jdk,blog,python,postgresql,linux,postgresql+https",
-        help="NAME or NAME+https",
+        default="magazine,wordpress,jdk,blog,python,postgresql,linux,postgresql+https",
+        help="names or folders, each with an optional +https",
     )
     parser.add_argument("--peers", default="sitespider-2,textbook,crawlee,spider-rs,wget,wget2")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--ours", default="sitespider", help="or 'subclass'")
     options = parser.parse_args()
     print_header(
         "site", "crawler", "pages", "against ours", "wall s", "CPU s", "peak MB", "disk MB",
         "pages/s", "ours ÷ theirs",
     )  # fmt: skip
     for name in options.sites.split(","):
-        compare(name, ["sitespider", *filter(None, options.peers.split(","))], options.runs)
+        compare(name, [options.ours, *filter(None, options.peers.split(","))], options.runs)
 
 
 if __name__ == "__main__":

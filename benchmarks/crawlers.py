@@ -9,6 +9,7 @@ from benchmarks.measure import CACHE, SCRAPY, SITESPIDER
 PEERS = Path(__file__).parent / "peers"
 _CRAWLEE = "crawlee[parsel,playwright]==1.11.*"
 _SPIDER_RS = ("@spider-rs/spider-rs@0.0.157", "@spider-rs/spider-rs-linux-x64-gnu@0.0.157")
+_AS_A_PROJECT = ["-L", "INFO", "-s", "ROBOTSTXT_OBEY=1", "-O", "items.jsonl"]
 _NOT_PAGES = r"\.(png|svg|gif|jpg|css|js|zip|txt|py)($|\?)"
 
 
@@ -34,9 +35,12 @@ def command_for(crawler: str, url: str, ca_file: Path | None = None) -> list[obj
     match crawler.partition("-"):
         case "sitespider", _, workers:
             return [*trust, SITESPIDER, "crawl", url, *(["--workers", workers] if workers else [])]
-        case "textbook", _, _:
-            usual = ["-L", "INFO", "-s", "ROBOTSTXT_OBEY=1", "-O", "items.jsonl"]
-            return [SCRAPY, "runspider", PEERS / "textbook.py", "-a", f"url={url}", *usual]
+        case "textbook" | "textbook_articles", _, _:
+            spider = PEERS / f"{crawler}.py"
+            return [SCRAPY, "runspider", spider, "-a", f"url={url}", *_AS_A_PROJECT]
+        case "subclass", _, _:
+            spider = PEERS / "subclass.py"
+            return [*trust, SCRAPY, "runspider", spider, "-a", f"start_url={url}", *_AS_A_PROJECT]
         case "crawlee", _, _:
             return [*trust, crawlee_python(), PEERS / "crawlee_parsel.py", url]
         case "spider", _, "rs":

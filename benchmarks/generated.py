@@ -10,8 +10,8 @@ import os
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.blog import blog_page, path_of, title_of
 from benchmarks.measure import CACHE
-from benchmarks.sites import blog_page, path_of, title_of
 from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.job.seeds import enqueue_seeds

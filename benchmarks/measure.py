@@ -29,7 +29,13 @@ class Cost:
     memory: float
 
 
-def measure(command: Sequence[object], folder: Path, allowed: Iterable[int] = (0,)) -> Cost:
+def measure(
+    command: Sequence[object],
+    folder: Path,
+    allowed: Iterable[int] = (0,),
+    memory_every: float = 0.5,
+) -> Cost:
+    """Run a command. Sampling its memory more often than the default disturbs its time."""
     env = {k: v for k, v in os.environ.items() if not k.upper().endswith("_PROXY")}
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # The peers were compiled when they were installed.
     with tempfile.TemporaryFile() as errors:
@@ -38,7 +44,9 @@ def measure(command: Sequence[object], folder: Path, allowed: Iterable[int] = (0
             list(map(str, command)), cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=errors
         )
         ended, peaks = threading.Event(), [0]
-        threading.Thread(target=_watch_memory, args=(process.pid, ended, peaks)).start()
+        threading.Thread(
+            target=_watch_memory, args=(process.pid, memory_every, ended, peaks)
+        ).start()
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - began
         ended.set()
@@ -51,8 +59,8 @@ def measure(command: Sequence[object], folder: Path, allowed: Iterable[int] = (0
     return Cost(wall, usage.ru_utime + usage.ru_stime, max(usage.ru_maxrss * 1024, *peaks) / 1e6)
 
 
-def _watch_memory(pid: int, ended: threading.Event, peaks: list[int]) -> None:
-    while not ended.wait(0.5):
+def _watch_memory(pid: int, every: float, ended: threading.Event, peaks: list[int]) -> None:
+    while not ended.wait(every):
         with suppress(psutil.Error):
             root = psutil.Process(pid)
             peaks.append(sum(p.memory_info().rss for p in (root, *root.children(recursive=True))))

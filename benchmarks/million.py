@@ -9,8 +9,8 @@ import sys
 import time
 
 from benchmarks import origin
+from benchmarks.blog import blog_at
 from benchmarks.measure import CACHE, SCRAPY, SITESPIDER, measure, print_header, print_row
-from benchmarks.sites import blog_at
 
 
 def main(size: int) -> None:

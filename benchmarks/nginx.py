@@ -1,7 +1,9 @@
 """nginx on loopback, serving one folder and logging what is asked of it."""
 
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,7 +13,8 @@ from pathlib import Path
 
 import trustme
 
-from tests.support.server import free_port
+# Saved pages link to their own site by whole URLs, so they must be served where they were saved.
+PORT = int(os.environ.get("BENCHMARK_PORT") or 8140)
 
 _CONFIG = """
 daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors;
@@ -53,12 +56,10 @@ class Served:
 
 
 @contextmanager
-def serving(
-    root: Path, *, https: bool = False, directives: str = "", port: int = 0
-) -> Iterator[Served]:
+def serving(root: Path, *, https: bool = False, directives: str = "") -> Iterator[Served]:
     """With `https`, replies are gzipped too, as on most real sites."""
     with tempfile.TemporaryDirectory() as name:
-        folder, port = Path(name), port or free_port()
+        folder, port = Path(name), PORT
         if https:
             authority = trustme.CA()
             authority.cert_pem.write_to_path(folder / "ca.pem")
@@ -75,6 +76,8 @@ def serving(
             try:
                 while not (folder / "pid").exists() and server.poll() is None:
                     time.sleep(0.02)
+                if server.poll() is not None:
+                    sys.exit(f"nginx cannot start: is port {port} in use? Set BENCHMARK_PORT.")
                 yield Served(f"http{'s' * https}://127.0.0.1:{port}/", folder)
             finally:
                 server.terminate()

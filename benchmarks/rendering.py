@@ -21,9 +21,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks import nginx
+from benchmarks.blog import title_of
 from benchmarks.crawlers import crawlee_python
 from benchmarks.measure import CACHE, SITESPIDER, measure, median, print_header, print_row
-from benchmarks.sites import title_of
 from sitespider.store.catalog import Catalog
 
 HERE = Path(__file__).parent

@@ -13,9 +13,10 @@ from pathlib import Path
 import psycopg
 
 from benchmarks import nginx, origin
+from benchmarks.blog import blog_at
 from benchmarks.crawlers import command_for
 from benchmarks.measure import SITESPIDER, Cost, measure, median, print_header, print_row
-from benchmarks.sites import blog_at, root_of
+from benchmarks.sites import root_of
 from tests.support.postgres import FOLDERS, Postgres
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import psutil
 
+from benchmarks.blog import path_of, title_of
 from benchmarks.measure import SITESPIDER
-from benchmarks.sites import path_of, title_of
 from sitespider.reports.registry import REPORTS
 
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
