@@ -129,19 +129,20 @@ class Committer:
         batch.rate = self.rate = self._measure_rate(began)
         batch.wants_claims = not self.is_closing
         self._before_commit(batch)
+        results = len(batch.pickled_results)
         answer = await self._writer.commit(batch)
         self._uncommitted_bytes -= size
         self._budget.remove(size)
         if not self._uncommitted_bytes:
             self._budget.admit_one()
-        self._committed += len(batch.pickled_results)
+        self._committed += results
         # The margin lets requests in flight end before another worker takes their connections.
         self._heartbeat_fresh_until = began + 0.8 * HEARTBEAT_TIMEOUT
         claims = sum(len(lease.claims) for lease in answer.leases.values())
-        if batch.pickled_results or claims:
+        if results or claims:
             logger.debug(
                 "Committed %s and claimed %s in %.0f ms",
-                counted(len(batch.pickled_results), "result"),
+                counted(results, "result"),
                 counted(claims, "task"),
                 1000 * (self._clock() - began),
             )

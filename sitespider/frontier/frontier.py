@@ -19,6 +19,7 @@ from sitespider.frontier.writer_client import WriterClient
 from sitespider.ipc.messages import CommitBatch, CommitResult, HostLease
 from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.items import UrlRow
+from sitespider.limits import MiB
 from sitespider.policy.addresses import AddressGuard
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.urls import origin_of
@@ -34,6 +35,8 @@ logger = logging.getLogger(__name__)
 _scraping: ContextVar[Task | None] = ContextVar("scraping", default=None)
 
 _URLS_IN_STATUS = 20
+# What a full sitemap's URLs take once they are read, however small its file.
+_SITEMAP_BYTES = 6 * MiB
 
 
 class Frontier:
@@ -159,17 +162,17 @@ class Frontier:
 
     def hold(self, task: Task, size: int) -> None:
         """Count a response of this size against the budget, in place of the task's last one."""
-        if not task.awaits_response:  # A user's copy of its request, which nothing would release.
-            size = 0
-        self.budget.add(size)
-        self.budget.remove(task.held_bytes)
-        task.held_bytes = size
+        if not task.awaits_response:
+            return  # It answers a user's copy of the task's request.
+        self._drop_response(task)
+        task.held_bytes = size + (_SITEMAP_BYTES if task.claim.kind == "sitemap" else 0)
+        self.budget.add(task.held_bytes)
 
     def put_back(self, task: Task) -> None:
         """Queue the task for another attempt."""
         self.release(task)
         self._in_flight.remove(task)
-        self.hold(task, 0)
+        self._drop_response(task)
         task.move_to(Phase.QUEUED)
         if not task.is_probe:
             task.host.queue.put_back(task)
@@ -185,7 +188,7 @@ class Frontier:
     def finish(self, task: Task) -> None:
         """Hand the task's result to the committer."""
         self._in_flight.remove(task)
-        self.hold(task, 0)
+        self._drop_response(task)
         task.move_to(Phase.DONE)
         result, task.result, task.next_request = task.result, None, None
         assert result
@@ -237,6 +240,10 @@ class Frontier:
         with suppress(CrawlError):
             return await self._writer.reference_pages(claim)
         return []
+
+    def _drop_response(self, task: Task) -> None:
+        self.budget.remove(task.held_bytes)
+        task.held_bytes = 0
 
     def _notify_ready(self) -> None:
         if self._is_starved and not self._committer.is_closing:

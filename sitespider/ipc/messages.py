@@ -4,6 +4,7 @@ These classes have no slots, which would make them slower to pickle.
 """
 
 import pickle
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -47,7 +48,7 @@ class CommitBatch:
     """What is to be written in one transaction, and this worker's state."""
 
     # Each result is pickled as it is added, while it is still in the processor's cache.
-    pickled_results: list[bytes] = field(default_factory=list)
+    pickled_results: deque[bytes] = field(default_factory=deque)
     # A subclass's output that belongs to no response, such as that of `start()`.
     requests: list[UserRequest] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
@@ -67,8 +68,10 @@ class CommitBatch:
         self.pickled_results.append(pickled)
         return len(pickled)
 
-    def results(self) -> Iterator[FetchResult]:
-        return map(pickle.loads, self.pickled_results)
+    def pop_results(self) -> Iterator[FetchResult]:
+        """Yield the results in order, and free each one's pickle."""
+        while self.pickled_results:
+            yield pickle.loads(self.pickled_results.popleft())
 
 
 @dataclass

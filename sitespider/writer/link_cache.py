@@ -3,15 +3,19 @@
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 
 from sitespider.items import Link
 from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.page import Page
 from sitespider.store.previous import PreviousCrawl
 
-# A link's id, and the distance of the nearest page from which it gave its target all that it can.
-# The same link on a page that is no nearer changes nothing.
-CachedLink = tuple[int, int]
+# A cache entry is one integer, to save memory. Its low bits are the link's id. The rest is the
+# distance of the nearest page from which the link gave its target all that it can. The same link
+# on a page that is no nearer changes nothing.
+_ID_BITS = 44
+_ID_MASK = 2**_ID_BITS - 1
+_MISSING = 2**128
 
 _MAX_LINKS = 200_000
 # A key's hash is a tenth of its size. With 64 bits, a crawl of a million pages has one chance in
@@ -21,18 +25,19 @@ _shrink: Callable[[Hashable], Hashable] = hash if sys.maxsize > 2**32 else lambd
 
 @dataclass(slots=True)
 class PageLinks:
-    """One page's links: for each a cache key and any cache entry, and the new ones by position."""
+    """One page's links: for each a cache key and an entry, and the new ones by position."""
 
     keys: Sequence[Hashable]
-    cached: list[CachedLink | None]
+    entries: list[int]
     new: dict[int, Link] = field(default_factory=dict)
 
     def positions_to_offer(self, distance: int) -> list[int]:
-        return [n for n, entry in enumerate(self.cached) if entry is None or entry[1] > distance]
+        limit = distance << _ID_BITS | _ID_MASK
+        return [position for position, entry in enumerate(self.entries) if entry > limit]
 
     def ids(self) -> dict[int, None]:
         """Give the distinct ids, in order."""
-        return {entry[0]: None for entry in self.cached if entry}
+        return {entry & _ID_MASK: None for entry in self.entries if entry is not _MISSING}
 
 
 class LinkCache:
@@ -40,7 +45,7 @@ class LinkCache:
 
     def __init__(self) -> None:
         self._hrefs = HrefCache()
-        self._entries: dict[Hashable, CachedLink] = {}
+        self._entries: dict[Hashable, int] = {}
 
     def clear(self) -> None:
         self._entries.clear()
@@ -69,13 +74,14 @@ class LinkCache:
             links.new = {position: by_id[link_id] for position, link_id in ids.items()}
         return found
 
-    def add(self, links: PageLinks, entries: Iterable[CachedLink]) -> None:
-        """Cache an entry for each of the page's new links."""
+    def add(self, links: PageLinks, entries: Iterable[tuple[int, int]]) -> None:
+        """Cache an (id, distance) for each of the page's new links."""
         if len(self._entries) > _MAX_LINKS:
             self.clear()
-        for position, entry in zip(links.new, entries, strict=True):
-            links.cached[position] = self._entries[links.keys[position]] = entry
+        for position, (link_id, distance) in zip(links.new, entries, strict=True):
+            entry = distance << _ID_BITS | link_id
+            links.entries[position] = self._entries[links.keys[position]] = entry
 
     def _look_up(self, keys: Iterable[Hashable]) -> PageLinks:
         shrunk = list(map(_shrink, keys))
-        return PageLinks(shrunk, list(map(self._entries.get, shrunk)))
+        return PageLinks(shrunk, list(map(self._entries.get, shrunk, repeat(_MISSING))))

@@ -11,7 +11,7 @@ from sitespider.store.bodies import BodyCompressor
 from sitespider.store.previous import PreviousCrawl
 
 # A transaction takes results until they weigh this much: their bytes, and so many for each URL.
-_PART_WEIGHT = 8 * MiB
+_PART_WEIGHT = 6 * MiB
 _URL_WEIGHT = 500
 
 

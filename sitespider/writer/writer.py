@@ -53,7 +53,7 @@ class Writer:
         worker_before = self._heartbeat.worker_id
         state_only = replace(batch, requests=[], items=[], refetch=[], wants_claims=False)
         withdrawn: set[int] = set()
-        for results, is_last in self._preparer.in_parts(batch.results()):
+        for results, is_last in self._preparer.in_parts(batch.pop_results()):
             answer = self._transact(batch if is_last else state_only, results, worker_before)
             withdrawn |= answer.withdrawn
         answer.withdrawn = withdrawn

@@ -1,6 +1,7 @@
 """Batching commits, and what the frontier does when the writer is slow, away or failing."""
 
 import asyncio
+import pickle
 
 from sitespider.errors import CrawlError
 from sitespider.frontier import budget
@@ -57,7 +58,7 @@ def test_results_are_parsed_here_while_the_writer_is_behind(simulate):
     worker, parsed = crawl.worker(), []
 
     async def slow_commit(batch):
-        parsed.extend(result.page is not None for result in batch.results())
+        parsed.extend(pickle.loads(each).page is not None for each in batch.pickled_results)
         await asyncio.sleep(2)
 
     worker.writer.before_commit = slow_commit
