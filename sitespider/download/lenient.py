@@ -6,6 +6,7 @@ libcurl still connects, with the same guard, certificates and proxy, and still w
 import re
 import selectors
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 import pycurl
@@ -23,7 +24,10 @@ REFUSED_HEADS = frozenset(
     }
 )
 
-_HEAD = re.compile(rb"(?is).{0,4}?http/\S* +([1-9]\d\d)[^\n]*(.*?)\r?\n\r?\n")
+_STATUS = re.compile(rb"(?is).{0,4}?http/\S* +([1-9]\d\d)")
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+# A browser passes over up to four bytes before the status line, and they may be a blank line.
+_MAX_PREFIX_SIZE = 4
 _LENGTH = re.compile(rb"(?im)^content-length: *(\d{1,15})\s*$")
 _MAX_HEAD_SIZE = 256 * 1024
 
@@ -64,25 +68,38 @@ def _request_of(curl: pycurl.Curl) -> bytes:
 
 
 def _read(curl: pycurl.Curl, reply: Reply, deadline: float) -> bool:
-    data = b""
-    while not (head := _HEAD.match(data)):
-        if len(data) > _MAX_HEAD_SIZE or not (more := _receive(curl, deadline)):
-            return False
-        data += more
-    lengths = set(map(int, _LENGTH.findall(head[2])))
+    head, chunk = split_head(iter(lambda: _receive(curl, deadline), b""))
+    if not (status := _STATUS.match(head)):
+        return False
+    fields = head[status.end() :].partition(b"\n")[2]
+    lengths = set(map(int, _LENGTH.findall(fields)))
     if len(lengths) > 1:
         return False  # A browser too refuses to choose between them.
     reply.head_lines += [
-        b"HTTP/1.0 " + head[1],
-        *head[2].replace(b"\0", b" ").splitlines()[1:],
+        b"HTTP/1.0 " + status[1],
+        *fields.replace(b"\0", b" ").splitlines(),
         b"\r\n",
     ]
-    left, chunk = lengths.pop() if lengths else 2**62, data[head.end() :]
+    left = lengths.pop() if lengths else 2**62
     while left > 0 and (chunk := chunk or _receive(curl, deadline)):
         if reply.write(chunk[:left]) is not None:
             break
         left, chunk = left - len(chunk), b""
     return reply.has_head
+
+
+def split_head(chunks: Iterable[bytes]) -> tuple[bytes, bytes]:
+    """Read up to the blank line. Returns the head and what came after it, or nothing if no end."""
+    data = bytearray()
+    for chunk in chunks:
+        # Only the new bytes are searched, and those of a blank line that they may complete.
+        start = max(len(data) - len(b"\r\n\r"), _MAX_PREFIX_SIZE)
+        data += chunk
+        if end := _BLANK_LINE.search(data, start):
+            return bytes(data[: end.start()]), bytes(data[end.end() :])
+        if len(data) > _MAX_HEAD_SIZE:
+            break
+    return b"", b""
 
 
 def _receive(curl: pycurl.Curl, deadline: float) -> bytes:
