@@ -20,6 +20,10 @@ class StartError(CrawlError):
     """The start URL leads to no page, so there is no crawl to keep."""
 
 
+class SlowPatternError(CrawlError):
+    """A user's regular expression has run out of time on one URL."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return the end of a message about a mistyped name: the nearest name, or all of them."""
     names = list(known)

@@ -17,3 +17,6 @@ URL_LIST_SIZE = 500 * MiB
 # The longest that an external host, and the site, may make the crawl wait, in seconds.
 EXTERNAL_WAIT = 60
 SITE_WAIT = 3600
+
+# Seconds of CPU time for a user's patterns on one URL. They are stopped within twice that.
+PATTERN_TIME = 2.0

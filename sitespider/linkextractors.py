@@ -15,6 +15,7 @@ from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
 from sitespider.parse.page import Page
 from sitespider.policy.admission import Role
+from sitespider.policy.regexes import UserRegexes
 from sitespider.policy.scope import Domains
 
 _Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
@@ -27,8 +28,8 @@ def _page_of(response: Response, task: Task | None) -> Page:
     return read_page(Document(response.url, response.body, content_type))
 
 
-def _compiled(patterns: Any) -> list[re.Pattern[str]]:
-    return [re.compile(each) for each in arg_to_iter(patterns)]
+def _compiled(patterns: Any, argument: str) -> UserRegexes:
+    return UserRegexes(arg_to_iter(patterns), f"a rule's {argument}")
 
 
 class SiteLinkExtractor:
@@ -45,7 +46,9 @@ class SiteLinkExtractor:
         deny_domains: str | Iterable[str] = (),
         restrict_text: _Patterns = (),
     ) -> None:
-        self._allow, self._deny, self._text = map(_compiled, (allow, deny, restrict_text))
+        self._allow = _compiled(allow, "allow")
+        self._deny = _compiled(deny, "deny")
+        self._text = _compiled(restrict_text, "restrict_text")
         self._allow_domains = Domains(arg_to_iter(allow_domains))
         self._deny_domains = Domains(arg_to_iter(deny_domains))
 
@@ -72,7 +75,7 @@ class SiteLinkExtractor:
             if link.kind in PAGE_KINDS
             and link.valid
             and self.matches(link.url)
-            and (not self._text or any(each.search(link.text) for each in self._text))
+            and (not self._text or self._text.search(link.text))
         ]
 
     def matches(self, url: str) -> bool:
@@ -80,5 +83,4 @@ class SiteLinkExtractor:
             return False
         if self._deny_domains and url in self._deny_domains:
             return False
-        allowed = not self._allow or any(each.search(url) for each in self._allow)
-        return allowed and not any(each.search(url) for each in self._deny)
+        return (not self._allow or self._allow.search(url)) and not self._deny.search(url)

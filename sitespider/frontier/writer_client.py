@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from io import FileIO
 from queue import SimpleQueue
 from typing import Any, cast
 
@@ -18,6 +19,7 @@ from sitespider import log
 from sitespider.errors import CrawlError
 from sitespider.ipc import pipe
 from sitespider.ipc.messages import CommitBatch, CommitResult, WriterConfig
+from sitespider.lifeline import open_lifeline
 from sitespider.store.database import Database
 from sitespider.store.graph import Node
 from sitespider.store.queue import Claim
@@ -25,11 +27,12 @@ from sitespider.store.responses import ReferencePage
 
 # Under Scrapyd the package is in an egg that only `sys.path` knows of.
 _PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; import sitespider.writer.process as p; p.serve()"
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "import sitespider.writer.process as p; p.serve(int(sys.argv[1]))"
 )
 _PIPE_SIZE = 2**20
 
-_prestarted: list[subprocess.Popen[bytes]] = []
+_prestarted: list[tuple[subprocess.Popen[bytes], FileIO]] = []
 
 
 def prestart_writer() -> None:
@@ -37,25 +40,30 @@ def prestart_writer() -> None:
     _prestarted.append(_start_process())
 
 
-def _start_process() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-c", _PROGRAM, *sys.path],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        pipesize=_PIPE_SIZE,
-        start_new_session=True,  # After Ctrl-C it must still commit what it is sent.
-    )
+def _start_process() -> tuple[subprocess.Popen[bytes], FileIO]:
+    """Return the process, and this end of its lifeline."""
+    childs_end, lifeline = open_lifeline()
+    with childs_end:
+        process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, str(childs_end.fileno()), *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=[childs_end.fileno()],
+            pipesize=_PIPE_SIZE,
+            start_new_session=True,  # After Ctrl-C it must still commit what it is sent.
+        )
+    return process, lifeline
 
 
 class WriterClient:
     """Calls the methods of a `writer.Writer`, one at a time. Each may raise CrawlError.
 
-    The process ends when its input closes, so it never outlives this one.
+    The process exits when its input closes, and is killed if this one ends first.
     """
 
     def __init__(self, db: Database, since: str | None, agent: str) -> None:
         self._config = WriterConfig(db.location, db.name, since, agent, os.getpid())
-        self._process = _prestarted.pop() if _prestarted else _start_process()
+        self._process, self._lifeline = _prestarted.pop() if _prestarted else _start_process()
         self._is_open = False
         # With one call at a time the process is free to read, so sending never blocks the loop.
         self._lock = asyncio.Lock()
@@ -81,9 +89,12 @@ class WriterClient:
         try:
             if self._is_open:
                 await self._call("leave", problem, spider_state)
+        except asyncio.CancelledError:
+            self._process.kill()  # A forced exit does not wait for the database.
+            raise
         finally:
             self._calls.put(None)
-            with suppress(OSError), self._process:
+            with suppress(OSError), self._lifeline, self._process:
                 pass
 
     async def _call(self, method: str, *arguments: object) -> object:

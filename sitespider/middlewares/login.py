@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, NotConfigured
 from scrapy.http import Response
 
-from sitespider.errors import CrawlError, StartError
+from sitespider.errors import CrawlError, SlowPatternError, StartError
 from sitespider.integration import meta
 from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of, run_of
@@ -83,6 +83,9 @@ class LoginMiddleware:
             cause = f"{error.reason} ({error}); check the address, and that the site is up"
         except LoginError as error:
             cause = str(error)
+        except SlowPatternError as error:
+            self._frontier.fail(error)
+            return False
         else:
             self._sessions += 1
             self._stats.inc_value("sitespider/logins")

@@ -2,7 +2,6 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
 from typing import Final
 
 from sitespider import limits
@@ -10,6 +9,7 @@ from sitespider.items import PAGE_KINDS, Link, Reason
 from sitespider.options import Options
 from sitespider.policy import actions
 from sitespider.policy.patterns import Pattern
+from sitespider.policy.regexes import UserRegexes
 from sitespider.policy.robots import RobotsRules
 from sitespider.policy.scope import Site
 from sitespider.policy.urls import looks_like_asset, origin_of, without_tracking
@@ -39,10 +39,6 @@ def is_too_long(url: str) -> bool:
     return len(url) > limits.URL_LENGTH or len(origin_of(url)) > limits.HOST_LENGTH
 
 
-def _compiled(patterns: Iterable[str]) -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for pattern in patterns]
-
-
 class Policy:
     """Applies the crawl's options to URLs. `follows_links` is false for a list of URLs."""
 
@@ -58,9 +54,9 @@ class Policy:
         # Whether a page's noindex or nofollow sets it apart from the rest of the site.
         self.heeds_noindex = self.heeds_nofollow = True
         self._action_detector = actions.UrlActionDetector(site.start, site.home)
-        self._include = _compiled(options.include)
-        self._exclude = _compiled(options.exclude)
-        self._follow = _compiled(options.follow)
+        self._include = UserRegexes(options.include, "include")
+        self._exclude = UserRegexes(options.exclude, "exclude")
+        self._follow = UserRegexes(options.follow, "follow")
         ignored = "|".join(map(fnmatch.translate, options.ignore_param))
         self._is_ignored = re.compile(ignored, re.IGNORECASE).match if ignored else None
 
@@ -130,7 +126,7 @@ class Policy:
             return "action"
         if not internal or is_asset:
             return None
-        if not self.follows_links or (self._include and not _any_match(self._include, url)):
+        if not self.follows_links or (self._include and not self._include.search(url)):
             return "excluded"
         if options.max_depth is not None and (depth is None or depth > options.max_depth):
             return "depth"
@@ -140,7 +136,7 @@ class Policy:
         if role in (Role.SUSPECT_ASSET, Role.ASSET) and looks_like_asset(url):
             return False  # Any browser that shows the page loads it.
         if role == Role.FORM:
-            return not _any_match(self._follow, url)
+            return not self._follow.search(url)
         if role in (Role.UNSAFE_LINK, Role.ACTION):
             return not self._is_exempt(url)
         return self.why_action(url) is not None
@@ -151,10 +147,10 @@ class Policy:
         return None if why is None or self._is_exempt(url) else why
 
     def matches_exclude(self, url: str) -> bool:
-        return bool(self._exclude) and _any_match(self._exclude, url)
+        return self._exclude.search(url)
 
     def _is_exempt(self, url: str) -> bool:
-        return _any_match(self._follow, url) or self._is_in_folder(url)
+        return self._follow.search(url) or self._is_in_folder(url)
 
     def _is_in_folder(self, url: str) -> bool:
         return bool(self.options.folder) and self.site.contains(url)
@@ -164,7 +160,3 @@ class Policy:
             return False
         # A login form sets cookies wherever it leads.
         return self.site.trusts(origin := origin_of(url)) or self.site.owns(origin)
-
-
-def _any_match(patterns: list[re.Pattern[str]], url: str) -> bool:
-    return any(pattern.search(url) for pattern in patterns)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scrapy.exceptions import DownloadCancelledError
 
+from sitespider.errors import SlowPatternError
 from sitespider.frontier.health import TransientFailure
 from sitespider.items import Reason
 from sitespider.policy import verdicts
@@ -59,7 +60,12 @@ class Subrequests:
             return None
         request = replace(request, url=url)
         self._fetcher.cookies.record_browser_cookies(url, request.headers.get("cookie", ""))
-        if reason := self._fetcher.why_refused(request, self.url):
+        try:
+            reason = self._fetcher.why_refused(request, self.url)
+        except SlowPatternError as error:
+            self._fetcher.frontier.fail(error)
+            return None
+        if reason:
             self._record_refusal(request, reason)
             return None
         key = request.method, url, request.body

@@ -14,7 +14,7 @@ from scrapy.settings import BaseSettings
 from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
-from sitespider.errors import CrawlError
+from sitespider.errors import CrawlError, SlowPatternError
 from sitespider.frontier.frontier import Frontier
 from sitespider.frontier.task import Task
 from sitespider.integration import callbacks, meta, responses, serialize
@@ -134,21 +134,27 @@ class SiteSpider(CrawlSpider):
             and page is not None
             and result.row.content_type in HTML_TYPES
         )
-        if page and is_scraped and not self._rule_set.follows_all:
-            result.followed = self._rule_set.followed(page.links())
         task.calls_user = is_scraped or task.user_request is not None
-        if task.claim.kind == "row":
-            yield result.row
-        if task.calls_user:
-            for returned in self._call_user(task, response, is_page=is_scraped):
-                async for output in callbacks.iterate_output(returned):
-                    yield output
+        try:
+            if page and is_scraped and not self._rule_set.follows_all:
+                result.followed = self._rule_set.followed(page.links())
+            if task.claim.kind == "row":
+                yield result.row
+            if task.calls_user:
+                for returned in self._call_user(task, response, is_page=is_scraped):
+                    async for output in callbacks.iterate_output(returned):
+                        yield output
+        except SlowPatternError as error:
+            self._abandon(task, error)
 
     async def read_failure(self, failure: Failure) -> AsyncIterator[Any]:
         task: Task = cast(Any, failure).request.meta[meta.TASK]
         if isinstance(failure.value, DownloadCancelledError | asyncio.CancelledError):
             return  # The run is ending, and the next one will fetch the URL.
         if not task.awaits_response:
+            return
+        if isinstance(failure.value, SlowPatternError):
+            self._abandon(task, failure.value)
             return
         assert failure.value
         if not isinstance(failure.value, FetchError | IgnoreRequest):
@@ -226,7 +232,14 @@ class SiteSpider(CrawlSpider):
         assert scrape
         frontier.begin_scrape(task, result)
         # The asyncio task ends once every pipeline has seen all that the callbacks yielded.
-        scrape.add_done_callback(lambda _: None if scrape.cancelled() else frontier.finish(task))
+        scrape.add_done_callback(
+            lambda _: None if scrape.cancelled() or not task.result else frontier.finish(task)
+        )
+
+    def _abandon(self, task: Task, error: CrawlError) -> None:
+        """End the run and store nothing of the task, so that the next run fetches it again."""
+        task.result = None
+        self._frontier.fail(error)
 
     def _call_user(self, task: Task, response: Response, *, is_page: bool) -> Iterator[Any]:
         """Yield what each of a subclass's callbacks returns, calling each only when it is due."""

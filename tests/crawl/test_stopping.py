@@ -3,8 +3,9 @@
 import json
 import random
 import signal
+import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -35,7 +36,9 @@ def test_one_signal_finishes_what_is_in_flight_and_repeats_nothing(shell, serve,
     site = serve(tree(200, 0.03))
     gate = RequestGate(site, 60)
     process = start_spider(shell, site, 61)
-    process.send_signal(number)
+    # A service manager signals the writer too.
+    for each in (process, *psutil.Process(process.pid).children()):
+        each.send_signal(number)
     gate.open()
     process.finish()
     assert shell.rows().paths("pending")
@@ -87,8 +90,23 @@ def test_the_writer_does_not_outlive_a_killed_crawl(shell, serve):
     RequestGate(site := serve(tree(20)), 4)
     process = start_spider(shell, site, 5)
     [writer] = psutil.Process(process.pid).children()
+    writer.suspend()  # So it cannot notice that its input has closed.
     process.kill()
     wait_for(lambda: not is_running(writer))
+
+
+def test_a_forced_exit_does_not_wait_for_the_databases_lock(shell, serve):
+    gate = RequestGate(site := serve(tree(20)), 4)
+    process = shell.start("sitespider", "crawl", site.url, "--db", "c.db", *LOG_TO_FILE)
+    gate.wait_until_blocking()
+    [writer] = psutil.Process(process.pid).children()
+    with closing(sqlite3.connect(shell.folder / "c.db", timeout=LONG_TIMEOUT)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        press_ctrl_c_twice(shell, process)
+        wait_for(lambda: "SIGINT twice" in (shell.folder / "crawl.log").read_text())
+        process.send_signal(signal.SIGINT)
+        process.finish(130)
+        wait_for(lambda: not is_running(writer))
 
 
 def test_losing_the_writer_is_loud_and_resumable(shell, serve):

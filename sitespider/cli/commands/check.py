@@ -18,6 +18,7 @@ from sitespider.cli.terminal import say
 from sitespider.errors import CrawlError, UsageError
 from sitespider.options import read_options, values
 from sitespider.parse.urllist import read_text_file
+from sitespider.policy.regexes import UserRegexes
 from sitespider.reports.check.coverage import Coverage, measure_coverage
 from sitespider.reports.check.link_check import LinkCheck
 from sitespider.reports.check.problems import KINDS
@@ -154,7 +155,7 @@ def _ignore_matcher(ignore: Sequence[str], file: str | None) -> Callable[[str], 
             compiled.append(values.pattern(pattern))
         except ValueError as error:
             raise UsageError(f"{place} needs {error}, not '{pattern}'.") from None
-    return lambda url: any(pattern.search(url) for pattern in compiled)
+    return UserRegexes(compiled, "--ignore or --ignore-file", "check again").search
 
 
 def _print_conclusion(crawl: Crawl, result: LinkCheck, coverage: Coverage) -> None:
