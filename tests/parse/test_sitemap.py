@@ -1,9 +1,12 @@
 """Sitemaps as sites really serve them."""
 
 import gzip
+import tracemalloc
 
 import pytest
 
+from sitespider import limits
+from sitespider.parse import sitemap
 from sitespider.parse.sitemap import read_sitemap
 
 A, B = "https://a.example/a", "https://a.example/b?x=1&y=2"
@@ -43,3 +46,47 @@ def test_a_malformed_sitemap_gives_the_same_urls_as_a_clean_one(body):
 @pytest.mark.parametrize("body", [f"{FIRST}<url><loc>{A}rtic", f"{A}\n{A}rtic"])
 def test_a_truncated_sitemap_yields_no_partial_url(body):
     assert pages(body, is_complete=False) == [A]
+
+
+def entries(hrefs):
+    return f"<urlset>{''.join(f'<url><loc>{href}</loc></url>' for href in hrefs)}</urlset>"
+
+
+@pytest.mark.parametrize("size", range(70, 90))
+def test_chunks_may_end_anywhere(monkeypatch, size):
+    monkeypatch.setattr(sitemap, "_CHUNK_SIZE", size)
+    written = [f"{A}/é{n}?a&b" for n in range(20)]
+    expected = [url.replace("é", "%C3%A9") for url in written]
+    escaped = entries(url.replace("&", "&amp;") for url in written)
+    in_cdata = entries(f"<![CDATA[{url}]]>" for url in written)
+    for body in (entries(written), escaped, in_cdata, "\r\n".join(written)):
+        assert pages(body) == pages(gzipped(body.encode()) + b"\0\0") == expected
+
+
+def test_a_loc_is_preferred_to_the_links_and_images_beside_it():
+    others = "<x:link href='/de'/><x:image><x:loc>/a.png</x:loc></x:image>"
+    assert pages(f"<urlset xmlns:x='x'><url>{others}<loc>{A}</loc></url></urlset>") == [A]
+
+
+def test_memory_follows_the_urls_and_not_the_text_around_them():
+    body = gzipped(XML.replace("NOISE", f"<p>{'text ' * 200}</p>" * 20_000).encode())
+    tracemalloc.start()
+    try:
+        assert pages(body) == [A, B]
+        assert tracemalloc.get_traced_memory()[1] < 2 * limits.MiB
+    finally:
+        tracemalloc.stop()
+
+
+def test_reading_stops_at_the_size_limit(monkeypatch):
+    monkeypatch.setattr(limits, "SITEMAP_SIZE", 100_000)
+    unpacked = read_sitemap(A, gzipped((FIRST + " " * 300_000 + REST).encode()))
+    assert (unpacked.pages, unpacked.is_complete) == ([A], False)
+    resolved = read_sitemap(f"{A}/{'a' * 9_000}/", entries(range(100)).encode())
+    assert (len(resolved.pages), resolved.is_complete) == (11, False)
+
+
+@pytest.mark.parametrize("noise", ["<url>" * 20_000, f"<!--{'a' * 3_000_000}-->"], ids=len)
+def test_an_element_that_is_too_deep_or_too_long_ends_the_reading(noise):
+    read = read_sitemap(A, (FIRST + noise + REST).encode())
+    assert (read.pages, read.is_complete) == ([A], False)
