@@ -44,7 +44,7 @@ def whole_number(least: int, most: int = 10**12) -> Reader:
 
 
 def _quantity(value: object, units: dict[str, Any], expected: str) -> float:
-    match = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+) *([a-z]*)", text(value).lower())
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+) *([a-z]*)", text(value).lower())
     if not match or match[2] not in units or not math.isfinite(float(match[1])):
         raise ValueError(expected)
     return float(float(match[1]) * units[match[2]])

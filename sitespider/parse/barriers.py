@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 from zlib import crc32
 
+from sitespider import limits
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
 from sitespider.parse.login_form import find_login_form
@@ -63,6 +64,8 @@ _SPARSE_SIZE = 64 * 1024
 _SPARSE_ANCHORS = 6
 _SPARSE_LINKS = 1
 _SPARSE_TEXT = 600
+# Headings may nest, and each then has the text of the rest.
+_MAX_HEADINGS = 10
 _MAX_HEADING_WORDS = 7
 # Characters outside links. A page with more is an article about logins or challenges.
 _MAX_TEXT_BESIDE_FORM = 1000
@@ -99,9 +102,10 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
         return None
     document = Document(url, body, content_type)
     page = read_page(document)
+    h1_texts = (node.text()[: limits.TITLE] for node in document.select("h1")[:_MAX_HEADINGS])
     titles = [
         part.strip(" .!?…").lower()
-        for text in (page.title or "", *(node.text() for node in document.select("h1")))
+        for text in (page.title or "", *h1_texts)
         for part in _TITLE_PARTS.split(" ".join(text.split()))
         if len(part.split()) <= _MAX_HEADING_WORDS
     ]
@@ -123,9 +127,8 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
     if is_sparse and prose_length <= _MAX_NOTICE_TEXT and any(map(_IS_LOGIN_TITLE, titles)):
         return LOGIN_PAGE
     # An article may have such a title too, but then its URL is a slug of the title.
-    notices = [
-        t for t in titles if prose_length <= _MAX_NOTICE_TEXT and not _is_named_after(url, t)
-    ]
+    slug = _letters_of(unquote(path_of(url)))
+    notices = [t for t in titles if prose_length <= _MAX_NOTICE_TEXT and _letters_of(t) not in slug]
     if any(map(_IS_LOGIN_REQUIRED, notices)):
         return LOGIN_PAGE
     if any(map(_IS_CHALLENGE_TITLE, notices)):
@@ -177,5 +180,5 @@ def _is_sparse(body: bytes) -> bool:
     )
 
 
-def _is_named_after(url: str, title: str) -> bool:
-    return "".join(words_of(title)) in "".join(words_of(unquote(path_of(url))))
+def _letters_of(text: str) -> str:
+    return "".join(words_of(text))

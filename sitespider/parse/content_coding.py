@@ -9,6 +9,9 @@ from sitespider.compression import zstd
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _CHUNK_SIZE = 4096
+_CODINGS = frozenset({"gzip", "x-gzip", "deflate", "br", "zstd"})
+# Each layer may take as long as a whole body.
+_MAX_LAYERS = 5
 
 
 class CodingError(ValueError):
@@ -17,7 +20,11 @@ class CodingError(ValueError):
 
 def decode_content(body: bytes, content_encoding: str, limit: int) -> bytes:
     """Return at most `limit` decompressed bytes. An unknown coding is ignored, as in a browser."""
-    for coding in reversed(content_encoding.lower().replace(",", " ").split()):
+    named = content_encoding.lower().replace(",", " ").split()
+    codings = [coding for coding in named if coding in _CODINGS]
+    if len(codings) > _MAX_LAYERS:
+        raise CodingError(f"the body has over {_MAX_LAYERS} layers of compression")
+    for coding in reversed(codings):
         try:
             if coding in ("gzip", "x-gzip"):
                 body = zlib.decompressobj(wbits=31).decompress(body, limit)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborNode
@@ -16,6 +17,8 @@ _BUTTONS = frozenset({"submit", "image"})
 _NOT_TEXT = _BUTTONS | {"hidden", "password", "checkbox", "radio", "button", "reset", "file"}
 # A form with more text fields than this registers an account.
 _MAX_TEXT_FIELDS = 3
+# Buttons may nest, and each then has the text of the rest.
+_MAX_FORMS = 20
 _REGISTERS = re.compile(r"regist|sign[ _-]?up|create|join|change|reset", re.IGNORECASE)
 _LOGS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?in|current-password", re.IGNORECASE)
 _USER_FIELD_NAME = re.compile(r"user|login|mail|account", re.IGNORECASE)
@@ -56,11 +59,9 @@ class LoginForm:
 def find_login_form(document: Document) -> LoginForm | None:
     """Return the form that is most like a login, or None. Sign-up forms are passed over."""
     candidates = []
-    for form, controls in _forms(document):
-        passwords = [each for each in controls if _type_of(each) == "password"]
+    forms = ((form, controls) for form, controls in _forms(document) if _could_log_in(controls))
+    for form, controls in islice(forms, _MAX_FORMS):
         texts = sum(map(_is_text, controls))
-        if len(passwords) != 1 or texts > _MAX_TEXT_FIELDS:
-            continue
         purpose = _purpose_of(form, controls)
         logs_in, registers = bool(_LOGS_IN.search(purpose)), bool(_REGISTERS.search(purpose))
         if logs_in or not registers:
@@ -72,6 +73,11 @@ def find_login_form(document: Document) -> LoginForm | None:
     is_posted = (attributes.get("method") or "").lower() == "post"
     action = _resolved(attributes.get("action"), document)
     return LoginForm(action, is_posted, document.encoding, controls)
+
+
+def _could_log_in(controls: list[LexborNode]) -> bool:
+    passwords = sum(_type_of(each) == "password" for each in controls)
+    return passwords == 1 and sum(map(_is_text, controls)) <= _MAX_TEXT_FIELDS
 
 
 def _purpose_of(form: LexborNode | None, controls: list[LexborNode]) -> str:

@@ -144,7 +144,8 @@ def _url_column(rows: list[list[str]]) -> int | None:
             if (rank := next((rank for fits, rank in forms if fits(cell)), None)) is not None:
                 counts[n] += 1
                 ranks[n] = min(rank, ranks.get(n, rank))
-    full = [n for n, count in counts.items() if 2 * count > max(counts.values())]
+    most = max(counts.values(), default=0)
+    full = [n for n, count in counts.items() if 2 * count > most]
     order = {n: (bool(_DESTINATION.search(header.get(n, ""))), ranks[n], n) for n in full}
     return min(order, key=order.__getitem__, default=None)
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from sitespider import limits
 from sitespider.items import Link
 from sitespider.policy import logout, tokens, verbs
 from sitespider.policy.urls import (
@@ -52,6 +53,7 @@ _ACTION_ICON = re.compile(
     r"(?<![a-z])(danger|destructive|del|delete|remove|trash|edit|pencil|undo|approve|lock|unlock"
     r"|bin|power-off|(log|sign)[_-]?out)(?![a-z])|[🗑❌\u00d7✖✕✘✎✏]"
 )
+_MAX_ICON_MARKUP = 4096
 # Applications save these query parameters as the logged-in user's preferences.
 _PREFERENCES = frozenset({"layout", "skin", "style", "theme", "zoom"})
 
@@ -71,6 +73,7 @@ _CART_IN_TEXT = re.compile(
     re.VERBOSE,
 )
 _SMALL_ID = re.compile(r"(?!(19|20)\d\d)\d+")
+_MAX_ID_SEGMENTS = 8
 _IDENTIFIER = re.compile(r"[a-z]+(_[a-z]+|[A-Z][a-z]+){1,3}")
 _ADMIN_SEGMENT = re.compile(
     r"(\w+[_-])?admin(istrator|istration|cp|[_-]?panel)?(\.\w+)?|adm|acp|modcp|backend|backoffice"
@@ -109,12 +112,17 @@ def _sets_a_method(name: str, value: str) -> bool:
     return last_word in _UNSAFE_METHODS and not value.isalnum()
 
 
-@lru_cache(1024)
 def is_action_icon(markup: str, tooltip: str) -> bool:
     """Whether the icon or tooltip of a link with no words is that of an action.
 
     `markup` holds the link's classes, image file names and symbols.
     """
+    # The cache keeps its keys, and an attribute may be as long as its page.
+    return _is_action_icon(markup[:_MAX_ICON_MARKUP], tooltip[: limits.LINK_TEXT])
+
+
+@lru_cache(1024)
+def _is_action_icon(markup: str, tooltip: str) -> bool:
     is_named = _ACTION_ICON.search(markup.lower())
     return bool(is_named or logout.in_text(tooltip) or verbs.command_in(tooltip))
 
@@ -235,14 +243,16 @@ def _verb_in_segment(segments: list[str], index: int) -> str | None:
     segment = segments[index]
     follows_an_id = index > 0 and segments[index - 1].isdecimal()
     # `/archive/5` is a command, and `/archive/2020` is not.
-    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(segments[index + 1 :]))
+    rest = segments[index + 1 : index + 1 + _MAX_ID_SEGMENTS]
+    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(rest))
+    names_a_script = is_script(segment)
     for part in re.split(r"[:.;]", segment):
         if verbs.is_plain_verb(part.strip("_")) or (has_an_id and verbs.is_verb(part)):
             return part
         if index < len(segments) - 2:  # Far from the end, a word such as `mark` is a name.
             continue
         is_compound = _IDENTIFIER.fullmatch(part) or (follows_an_id and part.count("-") == 1)
-        is_identifier = is_script(segment) or is_compound
+        is_identifier = names_a_script or is_compound
         if verb := verbs.command_in(part):
             return verb
         if is_identifier and (verb := verbs.verb_in_identifier(part)):

@@ -79,7 +79,7 @@ class Policy:
         if link.kind not in PAGE_KINDS:
             is_canonical = link.rel == "canonical" and self.follows_links
             return Role.PAGE if is_canonical else Role.ASSET, None
-        if not link.valid:
+        if not link.valid or len(link.url) > limits.URL_LENGTH:  # Neither is ever requested.
             return Role.PAGE, None
         has_session = self.has_session and self._sends_session(link.url)
         evidence = actions.link_evidence(link, cue, has_session=has_session)

@@ -14,9 +14,9 @@ from sitespider.policy.urls import folder_of, looks_like_asset, origin_of
 
 _WORD = re.compile(r"[^\W_]+")
 _FIGURE = re.compile(r"(?<![\d.,:])\d{1,3}[.,]\d{1,3}(?![\d.,])")
-_CACHE_BUSTER_NAMES = r"_|ts|time\w*|rnd|rand\w*|cb|\w*cache\w*|sess\w*"
+_CACHE_BUSTER_NAMES = r"_|ts|time\w*|rnd|rand\w*|cb|(?=\w*cache)\w+|sess\w*"
 _CACHE_BUSTER = re.compile(
-    rf"(?<=[?&])(({_CACHE_BUSTER_NAMES})=[^&]*|([rtv]=)?(\d{{10}}|\d*\.\d+)\d*(?=&|$))"
+    rf"(?<=[?&])(({_CACHE_BUSTER_NAMES})=[^&]*|([rtv]=)?(\d{{10,}}|\d*\.\d+)(?=&|$))"
 )
 # These are cache busters on a static file, though not on a script that serves images.
 _FILE_VERSION = re.compile(r"(?<=[?&])((v|ver|version|t|r|sid)=[^&]*|[^=&]*(?=&|$))")
@@ -67,7 +67,8 @@ class Novelty:
 
     def has_new_media(self, url: str, links: Iterable[Link]) -> bool:
         """Whether a page's links include a new image, video, embed or download."""
-        return self.has_new_images(link.url for link in links if _is_content(link, url))
+        words = _words_in(url)
+        return self.has_new_images(link.url for link in links if _is_content(link, url, words))
 
     def has_new_images(self, urls: Iterable[str]) -> bool:
         """Whether any of these URLs is new, ignoring cache busters."""
@@ -125,7 +126,7 @@ def _words_in(url: str) -> set[str]:
     return set(_words(unquote(url)))
 
 
-def _is_content(link: Link, page_url: str) -> bool:
+def _is_content(link: Link, page_url: str, page_url_words: set[str]) -> bool:
     """Whether a link is to content, such as a photo or a download, and not to a tracker."""
     if link.kind == "iframe":
         return link.valid and origin_of(link.url) != origin_of(page_url)
@@ -138,7 +139,7 @@ def _is_content(link: Link, page_url: str) -> bool:
     values = _words_in(" ".join(re.findall(r"=([^&]*)", query)))
     if query and path.rpartition(".")[0] == page_url.partition("?")[0]:
         return False
-    return not (path.endswith(".pdf") and values and values <= _words_in(page_url))
+    return not (path.endswith(".pdf") and values and values <= page_url_words)
 
 
 def _asset_key(url: str) -> frozenset[str]:

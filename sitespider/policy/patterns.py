@@ -6,6 +6,7 @@ share a budget of requests; see `traps`.
 """
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -159,6 +160,21 @@ class LinkSource:
         self.folder = self.path.removesuffix("/") + "/"
         self.last_segment = path_of(url).rstrip("/").rpartition("/")[2]
 
+    @cached_property
+    def parameters(self) -> dict[str, str]:
+        return dict(parameters_of(self.url))
+
+    @cached_property
+    def modifiers(self) -> set[tuple[str, str]]:
+        return _modifiers(self.url)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The values by which another URL's query may name this page."""
+        parameters = parameters_of(self.url)
+        selectors = {value for name, value in parameters if _SELECTOR_PARAMETER.fullmatch(name)}
+        return {_comparable(each) for each in selectors or {self.last_segment} if each}
+
 
 def suspect_pattern(link: Link, url: str, source: LinkSource) -> Pattern | None:
     """Return the pattern of a link's target, or None if the link is not a suspect.
@@ -197,9 +213,8 @@ def _is_pager(link: Link, source: LinkSource) -> bool:
         return True
     if not (link.text.isdecimal() and len(link.text) < 10):
         return False
-    current = dict(parameters_of(source.url))
     return any(
-        value == link.text and current.get(name, "1") == str(int(value) - 1)
+        value == link.text and source.parameters.get(name, "1") == str(int(value) - 1)
         for name, value in parameters_of(link.url)
     )
 
@@ -219,10 +234,7 @@ def _path_variant(url: str, source: LinkSource) -> str | None:
 
 def _is_query_variant(url: str, source: LinkSource) -> bool:
     if url.partition("?")[0] == source.path:
-        return bool(_modifiers(url) - _modifiers(source.url))
-    own = {
-        value for name, value in parameters_of(source.url) if _SELECTOR_PARAMETER.fullmatch(name)
-    }
-    names = {_comparable(each) for each in own or {source.last_segment} if each}
+        return bool(_modifiers(url) - source.modifiers)
+    names = source.names
     values = (_comparable(value).rstrip("/") for _, value in parameters_of(url))
     return any(re.split(r"[/:]", value)[-1] in names or value in names for value in values)

@@ -8,7 +8,8 @@ TOKEN = "sitespider"
 
 # A byte-order mark, whole or truncated.
 _BOM = re.compile(rb"\A\xef(\xbb\xbf?)?")
-_AGENT_LINE = re.compile(r"^([ \t]*user[- ]?agent[ \t]*:?[ \t]*)([^#\n]*)", re.I | re.M)
+# Each line that Protego reads as naming an agent. It takes quadratic time if a group has many.
+_AGENT_LINE = re.compile(r"\A(\s*user(?:-|\s*)agent\s*:?\s*)([^#]*)", re.IGNORECASE)
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*", re.IGNORECASE)
 
 
@@ -33,7 +34,8 @@ class RobotsRules:
 
         # Protego matches agents by prefix, so a group for `site` would apply to `sitespider`. The
         # RFC compares whole tokens, so each group is first relabelled `*`, TOKEN or `other`.
-        self._parsed = Protego.parse(_AGENT_LINE.sub(relabel, text))
+        lines = (_AGENT_LINE.sub(relabel, line) for line in text.splitlines())
+        self._parsed = Protego.parse("\n".join(lines))
         self.delay: float = self._parsed.crawl_delay(TOKEN) or 0
 
     def allows(self, url: str) -> bool:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
+_BLOCK = re.compile(r".{1,100}", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -14,7 +15,9 @@ def words_of(text: str) -> list[str]:
     """Split a label or a part of a URL into words, in lower case and without accents."""
     spaced = _CAMEL_HUMP.sub(" ", text).lower()
     if not spaced.isascii():
-        spaced = _ACCENTS.sub("", unicodedata.normalize("NFKD", spaced))
+        # In blocks, because normalising takes quadratic time in a run of combining marks.
+        blocks = (unicodedata.normalize("NFKD", block) for block in _BLOCK.findall(spaced))
+        spaced = _ACCENTS.sub("", "".join(blocks))
     return _WORD.findall(spaced)
 
 
