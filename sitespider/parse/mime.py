@@ -23,5 +23,8 @@ def media_type(content_type: str, body: bytes) -> str | None:
     """Return the declared type or, if there is none, the one that a browser would sniff."""
     if declared := declared_type(content_type):
         return declared
-    sniffed: bytes | None = extract_mime(body[:_SNIFFED_BYTES]) if body else None
+    try:
+        sniffed: bytes | None = extract_mime(body[:_SNIFFED_BYTES]) if body else None
+    except IndexError:  # xtractmime reads past the end of a short body after its white space.
+        return "text/plain"
     return sniffed.decode() if sniffed else None

@@ -13,9 +13,9 @@ from itertools import chain
 from typing import Any, cast
 
 from lxml import etree
-from w3lib.encoding import html_encoding
 
 from sitespider import limits
+from sitespider.parse.encoding import encoding_of
 from sitespider.policy import urls
 from sitespider.policy.robots import RobotsRules
 
@@ -25,11 +25,11 @@ DEFAULT_PATH = "/sitemap.xml"
 _ROOT = re.compile(r"<(\w+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
 # After one syntax error, lxml drops every `&` and so corrupts URLs. These are repaired first.
 _CONTROL_TO_SPACE = bytes(b if b >= 32 or b in b"\t\n\r" else 32 for b in range(256))
-# An ampersand that begins a control character's reference, or none at all.
-_BAD_REFERENCE = re.compile(
-    rb"&(#0*([12]?\d|3[01]|x0*1?[\da-fA-F]);|(?!(amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);))"
+# A numeric reference, or an ampersand that begins no reference.
+_DOUBTFUL_REFERENCE = re.compile(
+    rb"&(?!(?:amp|lt|gt|quot|apos);)(?:#0*(?P<decimal>\d{1,7});|#x0*(?P<hex>[\da-fA-F]{1,6});)?"
 )
-_REPAIRABLE = re.compile(rb"<!\[CDATA\[[^<]*?]]>|" + _BAD_REFERENCE.pattern)
+_REPAIRABLE = re.compile(rb"<!\[CDATA\[[^<]*?]]>|" + _DOUBTFUL_REFERENCE.pattern)
 _ENTITY = re.compile(r"&(?!amp;)\w+;")
 _GZIP_MAGIC = b"\x1f\x8b"
 _MAX_GZIP_LAYERS = 2
@@ -112,7 +112,7 @@ def _gunzipped(chunks: Iterator[bytes], sitemap: Sitemap) -> Iterator[bytes]:
 def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
     """Decode in the encoding that the first chunk declares or suggests. No result is empty."""
     first = next(chunks, b"")
-    encoding = html_encoding(None, first)
+    encoding = encoding_of(first)
     if encoding == "replacement":  # WHATWG's name for the encodings that browsers refuse.
         return iter(())
     texts = codecs.iterdecode(chain([first], chunks), encoding, "replace")
@@ -144,14 +144,18 @@ def _read_xml(url: str, texts: Iterator[str], sitemap: Sitemap) -> None:
 
 def _repaired(text: str) -> bytes:
     markup = text.encode().translate(_CONTROL_TO_SPACE)
-    return _REPAIRABLE.sub(_repair, markup) if _BAD_REFERENCE.search(markup) else markup
+    return _REPAIRABLE.sub(_repair, markup) if _DOUBTFUL_REFERENCE.search(markup) else markup
 
 
 def _repair(found: re.Match[bytes]) -> bytes:
-    """Escape a bare ampersand, keep a CDATA section, and blank a control character."""
+    """Escape a bare ampersand, keep a CDATA section, and blank a character that XML forbids."""
     if found[0] == b"&":
         return b"&amp;"
-    return found[0] if found[0].startswith(b"<") else b" "
+    if found[0].startswith(b"<"):
+        return found[0]
+    code = int(found["decimal"]) if found["decimal"] else int(found["hex"], 16)
+    is_allowed = 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code <= 0x10FFFF
+    return found[0] if is_allowed else b" "
 
 
 class _TooLargeError(Exception):

@@ -7,10 +7,9 @@ from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from sitespider import limits
 from sitespider.errors import UsageError
+from sitespider.parse.encoding import decode
 from sitespider.policy import urls
 
 _WHOLE_URL = re.compile(r"https?:", re.IGNORECASE)
@@ -71,7 +70,7 @@ def read_text_file(path: str) -> str:
         raise UsageError(f"'{path}' is over {limits.URL_LIST_SIZE // limits.MiB} MiB: split it.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError(f"'{path}' is a workbook: save it as CSV or text.")
-    return html_to_unicode(None, data)[1]
+    return decode(data)
 
 
 def _rows(text: str, path: str) -> list[list[str]]:

@@ -34,7 +34,10 @@ def gzipped(data):
         gzipped(gzipped(XML.encode())),
         gzipped(FIRST.encode()) + gzipped(REST.encode()),
         *(XML.replace("NOISE", noise) for noise in ("&nbsp;", "\x0b", "&#0;", "&#x1F;", "A & B")),
+        XML.replace("NOISE", "&#55357;&#xDE00; &#99999999999;"),
         XML.replace("&amp;", "&#x26;"),
+        XML.replace("&amp;", "&#038;"),
+        f"{XML}<META",
         f"<feed><entry><link rel='replies' href='/c'/><link href='{A}'/></entry>"
         "<entry><link rel='alternate' href='/b?x=1&y=2'/></entry></feed>",
     ],
