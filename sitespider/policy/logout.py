@@ -17,9 +17,9 @@ _SIGN_OFF = r"sign ?off"
 _TEXT = re.compile(rf"(\w+ )?{_LOG_OUT}|{_LOG_OUT} (\w+|(of|from|as)( \w+){{1,4}})|{_SIGN_OFF}")
 _AFFIX = r"(do|wp|user|account|session|auth|member|customer|admin|action|confirm|special)"
 _URL_PART = re.compile(rf"({_AFFIX} ?)*{_LOG_OUT}( ?{_AFFIX})?|{_SIGN_OFF}")
-_IN_MARKUP = re.compile(
-    rf"""(href|action|url)=["']?[^"'<>\s]{{0,200}}?(log|sign)[_-]?out\b|>\s*{_LOG_OUT}\s*[<(]"""
-)
+_URL_IN_MARKUP = re.compile(r"""(?:href|action|url)=["']?([^"'<>\s]{0,210})""")
+_URL_WORD = re.compile(r"(log|sign)[_-]?out\b")
+_LABEL_IN_MARKUP = re.compile(rf">\s*{_LOG_OUT}\s*[<(]")
 
 
 def in_text(text: str) -> bool:
@@ -37,4 +37,8 @@ def in_url(url: str) -> bool:
 
 def in_markup(body: bytes) -> bool:
     """Whether a page has a logout link, form or button, and so was served to a session."""
-    return bool(_IN_MARKUP.search(body.decode(errors="replace").lower()))
+    markup = body.decode(errors="replace").lower()
+    return bool(
+        _LABEL_IN_MARKUP.search(markup)
+        or _URL_WORD.search(" ".join(_URL_IN_MARKUP.findall(markup)))
+    )

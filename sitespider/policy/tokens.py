@@ -6,6 +6,7 @@ from collections.abc import Iterator
 # A parameter's name and value, in a URL that may be inside text or HTML. `>` may precede the name,
 # because a table's cell may hold a fragment alone.
 _PARAMETER = re.compile(r"(?<=[?&;#>])([\w.%\[\]-]{1,60})=([^&;#?\s\"'<>\\]+)")
+_NESTED_PARAMETER = re.compile(r"(?i)(%3F|%26)([\w.-]{1,60})%3D(?!%26)(.+?)(?=%26|$)")
 # `nonce` is also the end of several French words.
 _CSRF_NAME = re.compile(
     r"(?i:csrf|xsrf|sectok|sesskey|sesc$|(form|post)_?(key|hash)|logouthash)"
@@ -59,8 +60,7 @@ def _redacted(parameter: re.Match[str]) -> str:
     if _is_csrf(name, value) or _grants_access(name, value):
         return f"{name}={REDACTED}"
     # A return URL in a parameter has its own parameters, percent-encoded.
-    nested = re.sub(r"(?i)(%3F|%26)([\w.-]{1,60})%3D((?:(?!%26).)+)", _redacted_nested, value)
-    return f"{name}={nested}"
+    return f"{name}={_NESTED_PARAMETER.sub(_redacted_nested, value)}"
 
 
 def _redacted_nested(parameter: re.Match[str]) -> str:

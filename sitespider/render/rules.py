@@ -14,7 +14,8 @@ _DATA_KINDS = frozenset({"Fetch", "XHR", "Preflight"})
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _UNWANTED_TYPES = ("image/", "audio/", "video/", "font/", "text/event-stream")
 
-_GRAPHQL_QUERY = re.compile(r"(\s|#[^\n]*\n)*(query\b|fragment\b|\{)")
+# The first token outside comments.
+_GRAPHQL_START = re.compile(r"^[^\S\n]*(\{|[^\s#]\w*)", re.MULTILINE)
 _GRAPHQL_MUTATION = re.compile(r"\b(mutation|subscription)\b")
 # The downloader sets these itself, or they invite a response that the browser cannot be given.
 _NOT_FORWARDED = re.compile(
@@ -70,7 +71,8 @@ def is_graphql_query(request: BrowserRequest) -> bool:
     queries = [each.get("query") if isinstance(each, dict) else None for each in batch]
     return all(
         isinstance(query, str)
-        and _GRAPHQL_QUERY.match(query)
+        and (start := _GRAPHQL_START.search(query))
+        and start[1] in ("query", "fragment", "{")
         and not _GRAPHQL_MUTATION.search(query)
         for query in queries
     )

@@ -2,6 +2,10 @@
 
 import pytest
 
+from sitespider import limits
+from sitespider.errors import SlowPatternError
+from sitespider.job.open import open_job
+from sitespider.store.catalog import Catalog
 from tests.support.server import page
 from tests.support.shell import spider_arguments
 
@@ -61,11 +65,14 @@ def test_in_scrapys_process_the_page_stays_pending(shell, serve, body, source, l
     assert shell.rows("c.db").paths() == set(ROUTES)
 
 
-def test_resume_keeps_the_old_options_if_a_new_pattern_is_slow_on_stored_rows(shell, serve):
-    shell.crawl(serve(ROUTES), "--max-depth", 1)
-    assert f"'{SLOW}' in include" in shell.sitespider("resume", "--include", SLOW, status=3).err
-    shell.sitespider("resume", "--max-depth", "none")
-    assert shell.rows().paths() == set(ROUTES)
+def test_a_pattern_that_is_slow_on_stored_rows_is_not_stored(shell, serve, monkeypatch):
+    monkeypatch.setattr(limits, "PATTERN_TIME", 0.02)
+    shell.sitespider("crawl", serve(ROUTES).url, "--max-depth", 1, "--db", "c.db")
+    given = {"db": str(shell.folder / "c.db"), "include": [SLOW]}
+    with pytest.raises(SlowPatternError, match="in include takes too long"):
+        open_job(given, {}, None, Catalog(shell.store), lambda options: None)
+    shell.sitespider("resume", "--max-depth", "none", "--db", "c.db")
+    assert shell.rows("c.db").paths() == set(ROUTES)
 
 
 def test_check_names_a_slow_pattern_to_ignore(shell):

@@ -1,6 +1,8 @@
 """Inputs so large that code which is quadratic in them would take many minutes."""
 
 import gzip
+import json
+import tracemalloc
 
 import pytest
 
@@ -16,7 +18,10 @@ from sitespider.policy.actions import UrlActionDetector
 from sitespider.policy.novelty import Novelty
 from sitespider.policy.patterns import LinkSource, Pattern, suspect_pattern
 from sitespider.policy.robots import RobotsRules
+from sitespider.policy.tokens import redact
 from sitespider.policy.verbs import words_of
+from sitespider.render.messages import BrowserRequest
+from sitespider.render.rules import is_graphql_query
 
 SITE = "https://a.example/"
 LONG_QUERY = f"{SITE}list?" + "&".join(f"a{n}=1" for n in range(20_000))
@@ -77,10 +82,24 @@ def test_nested_headings():
     assert detect_barrier(SITE + "b-" * 5000, body.encode(), HTML_IN_UTF_8) == LOGIN_PAGE
 
 
-def test_nested_buttons():
-    form = "<form action=/in><input type=password><button><object></form><div></form>"
-    document = Document(SITE, (form * 1000 + "text " * 40_000).encode(), HTML_IN_UTF_8)
-    assert find_login_form(document).action == f"{SITE}in"
+@pytest.mark.parametrize(("others", "chosen"), [(19, "login"), (20, "other")])
+def test_only_the_first_forms_with_a_password_are_read(others, chosen):
+    form = "<form action=/{}><input type=password></form>"
+    markup = form.format("other") * others + form.format("login")
+    assert find_login_form(Document(SITE, markup.encode(), HTML_IN_UTF_8)).action == SITE + chosen
+
+
+def test_patterns_keep_no_state_for_each_character():
+    size = 200_000
+    body = json.dumps({"query": "#\n " * (size // 3) + "{ posts }"})
+    request = BrowserRequest(url=SITE, method="POST", kind="Fetch", headers={}, body=body)
+    tracemalloc.start()
+    try:
+        assert is_graphql_query(request)
+        assert redact(f"?to=%3Fpassword%3D{'a' * size}%26b") == "?to=%3Fpassword%3DREDACTED%26b"
+        assert tracemalloc.get_traced_memory()[1] < 10 * size
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_long_number_in_an_option():

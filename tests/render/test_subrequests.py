@@ -214,3 +214,10 @@ def test_an_offline_check_loads_no_script_from_another_site(shell, serve):
     home = serve({"/": f'<script src="{elsewhere / "a.js"}"></script>'})
     shell.sitespider("check", home.url, "--offline", "--render")
     assert not elsewhere.log
+
+
+def test_a_pattern_that_is_slow_on_a_subrequest_stops_the_run(shell, serve):
+    site = serve({"/": scripted(f"fetch('/{'a' * 80}/')")})
+    done = shell.sitespider("crawl", site.url, "--render", "--exclude", r"/(a+)+$", status=3)
+    assert "in exclude takes too long" in done.err
+    assert shell.rows().paths("pending") == {"/"}
