@@ -6,7 +6,7 @@ from collections.abc import Iterator
 # A parameter's name and value, in a URL that may be inside text or HTML. `>` may precede the name,
 # because a table's cell may hold a fragment alone.
 _PARAMETER = re.compile(r"(?<=[?&;#>])([\w.%\[\]-]{1,60})=([^&;#?\s\"'<>\\]+)")
-_NESTED_PARAMETER = re.compile(r"(?i)(%3F|%26)([\w.-]{1,60})%3D(?!%26)(.+?)(?=%26|$)")
+_NESTED_PARAMETER = re.compile(r"(?is)(%3F|%26)([\w.-]{1,60})%3D(?!%26)(.+?)(?=%26|$)")
 # `nonce` is also the end of several French words.
 _CSRF_NAME = re.compile(
     r"(?i:csrf|xsrf|sectok|sesskey|sesc$|(form|post)_?(key|hash)|logouthash)"
