@@ -22,8 +22,8 @@ _Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
 
 def _page_of(response: Response, task: Task | None) -> Page:
-    if task and task.result and task.result.page and task.result.body is response.body:
-        return task.result.page
+    if task and task.result and task.result.body is response.body and (page := task.result.parse()):
+        return page
     content_type = b", ".join(response.headers.getlist(b"Content-Type")).decode("latin-1")
     return read_page(Document(response.url, response.body, content_type))
 

@@ -20,9 +20,9 @@ _PER_REQUEST_SIGNALS = (
 class Mode(Enum):
     """Every mode stores the same rows and links, and sends the same headers."""
 
-    # No user's code runs. Requests skip the downloader's slots, and the writer parses pages.
+    # No user's code runs. Requests skip the downloader's slots, and rows have no title yet.
     PLAIN = auto()
-    # A user's code sees requests or rows, so Scrapy's whole route is taken, and the spider parses.
+    # A user's code sees requests or rows, so Scrapy's whole route is taken, with each title read.
     OBSERVED = auto()
     # A user's callbacks or rules also read each page, so `since` fetches unchanged pages too.
     CALLBACKS = auto()

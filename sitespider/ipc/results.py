@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitespider.items import UrlRow
 from sitespider.parse.document import Document
-from sitespider.parse.html import read_headers, read_page
+from sitespider.parse.html import read_headers, read_leading_title, read_page
 from sitespider.parse.page import Page
 from sitespider.parse.sitemap import Sitemap
 from sitespider.policy.tokens import redact
@@ -52,6 +52,8 @@ class FetchResult:
     # The URL that answered, its HTML, and whether that is complete. `parse` turns it into `page`.
     unparsed: tuple[str, bytes, bool] | None = None
     page: Page | None = None
+    # Whether the row got its title before the parse, and so a pipeline may have changed it.
+    has_title: bool = False
     # The URLs among the page's links that the spider's rules follow. None means all.
     followed: set[str] | None = None
     sitemap: Sitemap | None = None
@@ -83,10 +85,19 @@ class FetchResult:
         parts = status, row.result, row.reason, self.note
         return printable(redact(", ".join(filter(None, parts))))
 
-    def parse(self) -> None:
+    def read_title(self) -> None:
+        """Give the row its title, and leave the rest of the page for `parse` if possible."""
+        if self.unparsed is not None:
+            url, body, _ = self.unparsed
+            self.row.title = read_leading_title(url, body, self.content_type)
+            self.has_title = self.row.title is not None
+            if not self.has_title:
+                self.parse()
+
+    def parse(self) -> Page | None:
         """Read the HTML, if any is unparsed, into `page` and the title, in either process."""
         if self.unparsed is None:
-            return
+            return self.page
         (url, body, is_complete), self.unparsed = self.unparsed, None
         is_internal = bool(self.claim.internal)
         try:
@@ -94,14 +105,17 @@ class FetchResult:
         except Exception:  # One page must not be able to stop a crawl, and every resume of it.
             logger.exception("Cannot parse %s: please report this", url)
             self._mark_truncated("it could not be parsed")
-            return
-        self.page, self.row.title = page, page.title
+            return None
+        self.page = page
+        if not self.has_title:
+            self.row.title = page.title
         if not is_complete:
             page.anchors = None
         if is_internal:
             read_headers(page, url, self.headers)
         if page.too_many_links:
             self._mark_truncated(f"only the first {len(page.hrefs):,} links are read")
+        return page
 
     def _mark_truncated(self, note: str) -> None:
         self.row.reason, self.note, self.validator = "truncated", note, None

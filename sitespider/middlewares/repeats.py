@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from scrapy.http import Response
 
 from sitespider.middlewares.reference import is_html_page, signature_of
-from sitespider.parse.barriers import page_fingerprint
+from sitespider.parse.barriers import Fingerprint, page_fingerprint
 
 SUSPICIOUS_COUNT = 8
 _MAX_REMEMBERED = 10_000
@@ -15,7 +15,7 @@ _MAX_REMEMBERED = 10_000
 @dataclass(slots=True)
 class _Group:
     rows: list[int] = field(default_factory=list)
-    fingerprints: set[tuple[str, int]] = field(default_factory=set)
+    fingerprints: set[Fingerprint] = field(default_factory=set)
     check_at: int = SUSPICIOUS_COUNT
 
 
@@ -24,7 +24,7 @@ class RepeatedAnswers:
 
     def __init__(self) -> None:
         # The first row with each fingerprint. Its signature is not worth working out.
-        self._fingerprints: dict[tuple[str, int], int] = {}
+        self._fingerprints: dict[Fingerprint, int] = {}
         self._groups: dict[Hashable, _Group] = {}
 
     def add(self, row_id: int, response: Response) -> tuple[Hashable, int]:
@@ -32,7 +32,9 @@ class RepeatedAnswers:
         if len(self._fingerprints) + len(self._groups) > _MAX_REMEMBERED:
             self._fingerprints.clear()
             self._groups = dict(list(self._groups.items())[-_MAX_REMEMBERED // 10 :])
-        fingerprint = page_fingerprint(response.body) if is_html_page(response) else None
+        fingerprint = (
+            page_fingerprint(response.url, response.body) if is_html_page(response) else None
+        )
         if fingerprint and self._fingerprints.setdefault(fingerprint, row_id) == row_id:
             return None, 0
         if (signature := signature_of(response)) is None:
@@ -54,7 +56,11 @@ class RepeatedAnswers:
     def pop_rows(self, signature: Hashable) -> list[int]:
         """Remove and return the rows that had this signature, and those that may have."""
         group = self._groups.pop(signature, _Group())
-        alike = {(title, size + step) for title, size in group.fingerprints for step in (-1, 0, 1)}
+        alike = {
+            each._replace(size_class=each.size_class + step)
+            for each in group.fingerprints
+            for step in (-1, 0, 1)
+        }
         return group.rows + [
             self._fingerprints.pop(each) for each in alike & self._fingerprints.keys()
         ]

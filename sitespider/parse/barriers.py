@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -73,7 +74,16 @@ _MAX_NOTICE_TEXT = 400
 _STUB_SIZE = 2048
 # Sizes within about a tenth of each other share a class.
 _SIZE_CLASSES = 10
+_ENDING_SIZE = 2048
 _DIGITS = re.compile(r"\d+")
+
+
+class Fingerprint(NamedTuple):
+    """A page's title without digits, a checksum of its end if it is large, and its size class."""
+
+    title: str
+    ending: int
+    size_class: int
 
 
 def is_login_url(url: str) -> bool:
@@ -136,21 +146,29 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
     return CHALLENGE if has_little_else and (has_captcha or _CHALLENGE_TEXT.search(text)) else None
 
 
-def page_fingerprint(body: bytes) -> tuple[str, int]:
-    """Return a cheap fingerprint of a page: its title without digits, and its size class."""
+def page_fingerprint(url: str, body: bytes) -> Fingerprint:
+    """Return what is quick to read and, size aside, is equal for pages with one `text_digest`."""
     if (start := body.find(b"<title", 0, _HEAD_SIZE)) < 0:
         start = body[:_HEAD_SIZE].lower().find(b"<title")
     title = _text_at(start, body)
-    return _DIGITS.sub("", title), round(math.log(len(body) + 1) * _SIZE_CLASSES)
+    ending = b""
+    if len(body) > _SPARSE_SIZE:
+        ending = _without_url_or_digits(url, body[-2 * _ENDING_SIZE :])[-_ENDING_SIZE:]
+    size_class = round(math.log(len(body) + 1) * _SIZE_CLASSES)
+    return Fingerprint(_DIGITS.sub("", title), crc32(ending), size_class)
 
 
 def text_digest(url: str, body: bytes) -> int | None:
     """Hash a page's text, ignoring numbers and its own URL. Returns None for an empty page."""
     if len(body) > _SPARSE_SIZE:  # Extracting the text would cost as much as parsing.
-        return crc32(body.replace(path_of(url).encode(), b"/").translate(None, b"0123456789"))
+        return crc32(_without_url_or_digits(url, body))
     url_words = set(_LETTERS.findall(url.lower().encode()))
     words = [w for w in _LETTERS.findall(_MARKUP.sub(b" ", body.lower())) if w not in url_words]
     return hash(tuple(words)) if len(words) > 2 else None
+
+
+def _without_url_or_digits(url: str, markup: bytes) -> bytes:
+    return markup.replace(path_of(url).encode(), b"/").translate(None, b"0123456789")
 
 
 def _redirects_to_login(url: str, body: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Reads what an `a` element says of its link, beyond its URL and its text."""
 
 import re
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -9,12 +10,11 @@ from sitespider.policy import actions
 
 # In characters, as in `[x]`.
 MAX_ICON_LENGTH = 3
-_IS_PHOTOGRAPH = re.compile(r"\.(jpe?g|webp|avif)|^.{25,}\.png").search
-
-# A site shows the same icons on every page. The hash of a link's markup stands for the link.
-_known_icons: dict[int, tuple[str, actions.Cue | None]] = {}
-_MAX_KNOWN_ICONS = 5000
-_MAX_LABEL_LENGTH = 3000
+_ICON_TAGS = frozenset({"i", "span", "svg", "use", "img"})
+_MAX_ICONS = 4
+# Links can nest, so reading all that each holds would be quadratic.
+_MAX_ELEMENTS = 50
+_PHOTOGRAPH = re.compile(r"\.(?:jpe?g|webp|avif|(?<=.{26})png)")
 
 
 def read_icon(
@@ -23,13 +23,18 @@ def read_icon(
     """Give the text or the label of a link whose text is short or empty, and its cue."""
     if text.isdecimal() or (len(text) > 1 and text.isalnum()):
         return text, cue_of(attributes)
-    if (known := _known_icons.get(key := hash(node.html))) is None:
-        if len(_known_icons) >= _MAX_KNOWN_ICONS:
-            _known_icons.clear()
-        label = _label_of(node, attributes)[:_MAX_LABEL_LENGTH]
-        cue = actions.cue_in(attributes) or _icon_cue(node, attributes, text, label)
-        known = _known_icons[key] = text or label, cue
-    return known
+    elements = islice(node.traverse(), 1, _MAX_ELEMENTS)
+    icons = [each.attributes for each in elements if each.tag in _ICON_TAGS]
+    alt = next((icon["alt"] for icon in icons if "alt" in icon), None)
+    # What a screen reader says.
+    label = attributes.get("aria-label") or alt or attributes.get("title") or ""
+    cue = actions.cue_in(attributes)
+    if not cue:
+        titles = [v for name, v in attributes.items() if v and name.endswith(("title", "tooltip"))]
+        tooltip = attributes.get("aria-label") or (titles[0] if titles else label)
+        markup = f"{attributes.get('class')} {text} {_names_of(icons[:_MAX_ICONS])}"
+        cue = "icon" if actions.is_action_icon(markup, tooltip) else None
+    return text or label, cue
 
 
 def cue_of(attributes: Attributes) -> actions.Cue | None:
@@ -40,26 +45,13 @@ def cue_of(attributes: Attributes) -> actions.Cue | None:
     return "icon" if label and actions.is_action_icon("", label) else None
 
 
-def _icon_cue(
-    node: LexborNode, attributes: Attributes, text: str, label: str
-) -> actions.Cue | None:
-    titles = (value for name, value in attributes.items() if name.endswith(("title", "tooltip")))
-    tooltip = attributes.get("aria-label") or next(filter(None, titles), label)
-    markup = f"{attributes.get('class')} {text} {_names_of_icons(node)}"
-    return "icon" if actions.is_action_icon(markup, tooltip) else None
-
-
-def _names_of_icons(node: LexborNode) -> str:
-    """Join the classes and the short file or symbol names of the first elements in a link."""
-    inner = (each.attributes for each in node.css("i, span, svg, use, img")[:4])
-    values = (v or "" for each in inner for name, v in each.items() if name not in ("alt", "d"))
-    names = (value.rpartition("/")[2] if " " not in value else value for value in values)
+def _names_of(icons: list[Attributes]) -> str:
+    """Join the icons' classes, and their short file or symbol names."""
+    names = [
+        value if " " in value else value.rpartition("/")[2]
+        for icon in icons
+        for name, value in icon.items()
+        if value and name not in ("alt", "d")
+    ]
     # A photograph may be called anything.
-    return " ".join(name for name in names if not _IS_PHOTOGRAPH(name))
-
-
-def _label_of(node: LexborNode, attributes: Attributes) -> str:
-    """Give what a screen reader says for a link with no text."""
-    image = node.css_first("img[alt]") if node.first_child else None
-    alt = image.attributes["alt"] if image else None
-    return attributes.get("aria-label") or alt or attributes.get("title") or ""
+    return " ".join([name for name in names if "." not in name or not _PHOTOGRAPH.search(name)])

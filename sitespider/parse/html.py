@@ -11,6 +11,7 @@ from sitespider.items import Link, LinkKind
 from sitespider.parse.css import hrefs_in_css
 from sitespider.parse.cues import MAX_ICON_LENGTH, cue_of, read_icon
 from sitespider.parse.document import HTML_IN_UTF_8, Document
+from sitespider.parse.encoding import encoding_of
 from sitespider.parse.facts import (
     Attributes,
     Element,
@@ -20,6 +21,7 @@ from sitespider.parse.facts import (
 )
 from sitespider.parse.headers import header_in
 from sitespider.parse.hrefs import Href
+from sitespider.parse.mime import declared_type
 from sitespider.parse.page import Page
 from sitespider.parse.srcset import urls_in_srcset
 from sitespider.policy import actions, urls
@@ -70,6 +72,18 @@ def read_page(document: Document, *, with_links: bool = True) -> Page:
     return page
 
 
+def read_leading_title(url: str, body: bytes, content_type: str) -> str | None:
+    """Read the title by parsing no further than its end tag. None if that is not enough."""
+    end = body.find(b"</title>")
+    if end < 0:
+        return None
+    # The encoding may be declared, or become evident, only after the title.
+    content_type = f"{declared_type(content_type)}; charset={encoding_of(body, content_type, url)}"
+    start = Document(url, body[: end + len(b"</title>")], content_type)
+    titles = (_title_in(node) for node in start.select("title"))
+    return next((title for title in titles if title is not None), None)
+
+
 def read_headers(page: Page, url: str, headers: str) -> None:
     """Add what the response's header lines say: robots directives, a canonical URL, a refresh."""
     read_robots_directives(header_in(headers, "X-Robots-Tag"), page.facts)
@@ -101,6 +115,8 @@ def _read(
     hrefs: list[Href] = []
     nodes = []
     cues: dict[int, actions.Cue] = {}
+    # Links can nest, and each then holds the text of the rest. Past this, only its own is read.
+    text_room = 4 * len(document.source)
     for node in document.select("a"):
         attributes = node.attributes
         if "name" in attributes:
@@ -108,7 +124,9 @@ def _read(
         href = attributes.get("href") or attributes.get("xlink:href")
         if not href and "href" not in attributes:
             continue
-        text = node.text().strip()
+        text = node.text() if text_room > 0 else node.text(deep=False)
+        text_room -= len(text)
+        text = text.strip()
         if len(text) <= MAX_ICON_LENGTH:
             text, cue = read_icon(node, attributes, text)
         elif _INERT_ATTRIBUTES.issuperset(attributes) and "onfirm" not in (
@@ -191,8 +209,8 @@ def _read_element(
             return list(refresh_href(attributes.get("content") or "", page.base, url))
         return []
     if tag == "title":
-        if page.title is None and not _is_in_svg(node):
-            page.title = fold_text(node.text())
+        if page.title is None:
+            page.title = _title_in(node)
         return []
     if tag == "link":
         return _link_element(attributes)
@@ -227,8 +245,9 @@ def _embedded(tag: str, attributes: Attributes) -> list[Href]:
     return hrefs
 
 
-def _is_in_svg(node: LexborNode) -> bool:
+def _title_in(node: LexborNode) -> str | None:
+    """Give a `title` element's text, or None if it is an SVG image's."""
     parent = node.parent
     while parent is not None and parent.tag != "svg":
         parent = parent.parent
-    return parent is not None
+    return fold_text(node.text()) if parent is None else None

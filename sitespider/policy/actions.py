@@ -47,7 +47,9 @@ _LOGS_OUT = "it would log the crawl out"
 _ADDS_TO_CART = "it adds to a cart"
 
 _UNSAFE_METHODS = frozenset({"post", "put", "patch", "delete"})
-_CONFIRM = re.compile(r"confirm(?!ed)|are ?you ?sure", re.IGNORECASE)
+_CONFIRM = re.compile(r"confirm(?!ed)|are ?you ?sure")
+_METHOD_NAMES = ("method", "verb")
+_TOKEN_NAME = re.compile(r"csrf|nonce")
 _SUBMITS = re.compile(r"\.(submit|requestSubmit|post)\s*\(")
 _ACTION_ICON = re.compile(
     r"(?<![a-z])(danger|destructive|del|delete|remove|trash|edit|pencil|undo|approve|lock|unlock"
@@ -88,26 +90,37 @@ _PRECEDES_A_NAME = re.compile(
 def cue_in(attributes: Mapping[str, str | None]) -> Cue | None:
     """Return the cue in the attributes of an `a` or `area` element, if any."""
     cues: set[Cue] = set()
-    for name, raw_value in attributes.items():
-        value = raw_value or ""
+    for name in filter(_may_hold_a_cue, attributes):
+        value = attributes[name] or ""
         if name.startswith("on"):
             if _SUBMITS.search(value):
                 cues.add("method")
-            if _CONFIRM.search(value):
+            if _CONFIRM.search(value.lower()):
                 cues.add("confirm")
         elif _sets_a_method(name, value):
             cues.add("method")
-        elif _CONFIRM.search(value if name == "class" else name):
+        elif _CONFIRM.search((value if name == "class" else name).lower()):
             cues.add("confirm")
-        elif "csrf" in name or "nonce" in name:
+        elif _TOKEN_NAME.search(name):
             cues.add("token")
-    return next((cue for cue in _EVIDENCE_BY_CUE if cue in cues), None)
+    return next(cue for cue in _EVIDENCE_BY_CUE if cue in cues) if cues else None
+
+
+@lru_cache(1024)
+def _may_hold_a_cue(name: str) -> bool:
+    """Whether some value would make an attribute of this name a cue. Most names cannot be."""
+    return (
+        name == "class"
+        or name.startswith("on")
+        or name.rpartition("-")[2] in (*_METHOD_NAMES, *_UNSAFE_METHODS)
+        or bool(_CONFIRM.search(name) or _TOKEN_NAME.search(name))
+    )
 
 
 def _sets_a_method(name: str, value: str) -> bool:
     """Whether an attribute sets an unsafe method, like `data-method=delete` or `hx-delete`."""
     last_word = name.rpartition("-")[2]
-    if last_word in ("method", "verb"):
+    if last_word in _METHOD_NAMES:
         return value.lower() in _UNSAFE_METHODS
     return last_word in _UNSAFE_METHODS and not value.isalnum()
 

@@ -25,7 +25,6 @@ from sitespider.integration.settings import download_slot_meta, install_componen
 from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.linkextractors import SiteLinkExtractor
 from sitespider.options import OPTIONS
-from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
 from sitespider.policy.urls import origin_of
 from sitespider.policy.verdicts import FetchError
@@ -126,17 +125,13 @@ class SiteSpider(CrawlSpider):
         result = responses.from_response(task.claim, response)
         self._begin_scrape(task, result)
         responses.read_body(result, response)
+        is_page = bool(task.claim.internal and result.unparsed)
+        is_scraped = is_page and self._mode is Mode.CALLBACKS
         if self._mode is not Mode.PLAIN:
-            result.parse()
-        page = result.page if task.claim.internal else None
-        is_scraped = (
-            self._mode is Mode.CALLBACKS
-            and page is not None
-            and result.row.content_type in HTML_TYPES
-        )
+            result.read_title()
         task.calls_user = is_scraped or task.user_request is not None
         try:
-            if page and is_scraped and not self._rule_set.follows_all:
+            if is_scraped and not self._rule_set.follows_all and (page := result.parse()):
                 result.followed = self._rule_set.followed(page.links())
             if task.claim.kind == "row":
                 yield result.row

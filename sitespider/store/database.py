@@ -120,8 +120,11 @@ class Database(ABC):
     def tables(self) -> set[str]: ...
 
     @abstractmethod
-    def prepare_for_writing(self) -> None:
-        """Set the connection up for writing. Call only if the database is empty or a crawl."""
+    def prepare_for_writing(self, *, small_statements: bool = False) -> None:
+        """Set the connection up for writing. Call only if the database is empty or a crawl.
+
+        `small_statements` promises that no statement sorts or changes a whole table.
+        """
 
     @abstractmethod
     def create_namespace(self) -> None:

@@ -139,7 +139,7 @@ class PostgresDatabase(Database):
         )
         return [name for (name,) in rows]
 
-    def prepare_for_writing(self) -> None:
+    def prepare_for_writing(self, *, small_statements: bool = False) -> None:
         """Do nothing. Commits stay synchronous, because other workers build on them."""
 
     def create_namespace(self) -> None:

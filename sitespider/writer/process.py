@@ -79,7 +79,7 @@ class _Dispatcher:
         log.logger.setLevel(log_level or logging.DEBUG)
         self._crawl = Crawl(db := connect(config.location, must_exist=True))
         db.name = config.name
-        db.prepare_for_writing()
+        db.prepare_for_writing(small_statements=True)
         previous = Crawl(connect(config.since)) if config.since else None
         self._writer = Writer(self._crawl, previous, config.agent, config.pid)
 
