@@ -3,9 +3,11 @@
 import math
 import re
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import unquote
 from zlib import crc32
 
+from sitespider import limits
 from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
 from sitespider.parse.login_form import find_login_form
@@ -63,6 +65,8 @@ _SPARSE_SIZE = 64 * 1024
 _SPARSE_ANCHORS = 6
 _SPARSE_LINKS = 1
 _SPARSE_TEXT = 600
+# Headings may nest, and each then has the text of the rest.
+_MAX_HEADINGS = 10
 _MAX_HEADING_WORDS = 7
 # Characters outside links. A page with more is an article about logins or challenges.
 _MAX_TEXT_BESIDE_FORM = 1000
@@ -70,7 +74,16 @@ _MAX_NOTICE_TEXT = 400
 _STUB_SIZE = 2048
 # Sizes within about a tenth of each other share a class.
 _SIZE_CLASSES = 10
+_ENDING_SIZE = 2048
 _DIGITS = re.compile(r"\d+")
+
+
+class Fingerprint(NamedTuple):
+    """A page's title without digits, a checksum of its end if it is large, and its size class."""
+
+    title: str
+    ending: int
+    size_class: int
 
 
 def is_login_url(url: str) -> bool:
@@ -99,9 +112,10 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
         return None
     document = Document(url, body, content_type)
     page = read_page(document)
+    h1_texts = (node.text()[: limits.TITLE] for node in document.select("h1")[:_MAX_HEADINGS])
     titles = [
         part.strip(" .!?…").lower()
-        for text in (page.title or "", *(node.text() for node in document.select("h1")))
+        for text in (page.title or "", *h1_texts)
         for part in _TITLE_PARTS.split(" ".join(text.split()))
         if len(part.split()) <= _MAX_HEADING_WORDS
     ]
@@ -123,9 +137,8 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
     if is_sparse and prose_length <= _MAX_NOTICE_TEXT and any(map(_IS_LOGIN_TITLE, titles)):
         return LOGIN_PAGE
     # An article may have such a title too, but then its URL is a slug of the title.
-    notices = [
-        t for t in titles if prose_length <= _MAX_NOTICE_TEXT and not _is_named_after(url, t)
-    ]
+    slug = _letters_of(unquote(path_of(url)))
+    notices = [t for t in titles if prose_length <= _MAX_NOTICE_TEXT and _letters_of(t) not in slug]
     if any(map(_IS_LOGIN_REQUIRED, notices)):
         return LOGIN_PAGE
     if any(map(_IS_CHALLENGE_TITLE, notices)):
@@ -133,21 +146,29 @@ def detect_barrier(url: str, body: bytes, content_type: str) -> str | None:
     return CHALLENGE if has_little_else and (has_captcha or _CHALLENGE_TEXT.search(text)) else None
 
 
-def page_fingerprint(body: bytes) -> tuple[str, int]:
-    """Return a cheap fingerprint of a page: its title without digits, and its size class."""
+def page_fingerprint(url: str, body: bytes) -> Fingerprint:
+    """Return what is quick to read and, size aside, is equal for pages with one `text_digest`."""
     if (start := body.find(b"<title", 0, _HEAD_SIZE)) < 0:
         start = body[:_HEAD_SIZE].lower().find(b"<title")
     title = _text_at(start, body)
-    return _DIGITS.sub("", title), round(math.log(len(body) + 1) * _SIZE_CLASSES)
+    ending = b""
+    if len(body) > _SPARSE_SIZE:
+        ending = _without_url_or_digits(url, body[-2 * _ENDING_SIZE :])[-_ENDING_SIZE:]
+    size_class = round(math.log(len(body) + 1) * _SIZE_CLASSES)
+    return Fingerprint(_DIGITS.sub("", title), crc32(ending), size_class)
 
 
 def text_digest(url: str, body: bytes) -> int | None:
     """Hash a page's text, ignoring numbers and its own URL. Returns None for an empty page."""
     if len(body) > _SPARSE_SIZE:  # Extracting the text would cost as much as parsing.
-        return crc32(body.replace(path_of(url).encode(), b"/").translate(None, b"0123456789"))
+        return crc32(_without_url_or_digits(url, body))
     url_words = set(_LETTERS.findall(url.lower().encode()))
     words = [w for w in _LETTERS.findall(_MARKUP.sub(b" ", body.lower())) if w not in url_words]
     return hash(tuple(words)) if len(words) > 2 else None
+
+
+def _without_url_or_digits(url: str, markup: bytes) -> bytes:
+    return markup.replace(path_of(url).encode(), b"/").translate(None, b"0123456789")
 
 
 def _redirects_to_login(url: str, body: bytes) -> bool:
@@ -177,5 +198,5 @@ def _is_sparse(body: bytes) -> bool:
     )
 
 
-def _is_named_after(url: str, title: str) -> bool:
-    return "".join(words_of(title)) in "".join(words_of(unquote(path_of(url))))
+def _letters_of(text: str) -> str:
+    return "".join(words_of(text))

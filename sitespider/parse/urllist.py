@@ -7,10 +7,9 @@ from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from sitespider import limits
 from sitespider.errors import UsageError
+from sitespider.parse.encoding import decode
 from sitespider.policy import urls
 
 _WHOLE_URL = re.compile(r"https?:", re.IGNORECASE)
@@ -71,7 +70,7 @@ def read_text_file(path: str) -> str:
         raise UsageError(f"'{path}' is over {limits.URL_LIST_SIZE // limits.MiB} MiB: split it.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError(f"'{path}' is a workbook: save it as CSV or text.")
-    return html_to_unicode(None, data)[1]
+    return decode(data)
 
 
 def _rows(text: str, path: str) -> list[list[str]]:
@@ -144,7 +143,8 @@ def _url_column(rows: list[list[str]]) -> int | None:
             if (rank := next((rank for fits, rank in forms if fits(cell)), None)) is not None:
                 counts[n] += 1
                 ranks[n] = min(rank, ranks.get(n, rank))
-    full = [n for n, count in counts.items() if 2 * count > max(counts.values())]
+    most = max(counts.values(), default=0)
+    full = [n for n, count in counts.items() if 2 * count > most]
     order = {n: (bool(_DESTINATION.search(header.get(n, ""))), ranks[n], n) for n in full}
     return min(order, key=order.__getitem__, default=None)
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from sitespider import limits
 from sitespider.items import Link
 from sitespider.policy import logout, tokens, verbs
 from sitespider.policy.urls import (
@@ -46,12 +47,15 @@ _LOGS_OUT = "it would log the crawl out"
 _ADDS_TO_CART = "it adds to a cart"
 
 _UNSAFE_METHODS = frozenset({"post", "put", "patch", "delete"})
-_CONFIRM = re.compile(r"confirm(?!ed)|are ?you ?sure", re.IGNORECASE)
+_CONFIRM = re.compile(r"confirm(?!ed)|are ?you ?sure")
+_METHOD_NAMES = ("method", "verb")
+_TOKEN_NAME = re.compile(r"csrf|nonce")
 _SUBMITS = re.compile(r"\.(submit|requestSubmit|post)\s*\(")
 _ACTION_ICON = re.compile(
     r"(?<![a-z])(danger|destructive|del|delete|remove|trash|edit|pencil|undo|approve|lock|unlock"
     r"|bin|power-off|(log|sign)[_-]?out)(?![a-z])|[🗑❌\u00d7✖✕✘✎✏]"
 )
+_MAX_ICON_MARKUP = 4096
 # Applications save these query parameters as the logged-in user's preferences.
 _PREFERENCES = frozenset({"layout", "skin", "style", "theme", "zoom"})
 
@@ -71,6 +75,7 @@ _CART_IN_TEXT = re.compile(
     re.VERBOSE,
 )
 _SMALL_ID = re.compile(r"(?!(19|20)\d\d)\d+")
+_MAX_ID_SEGMENTS = 8
 _IDENTIFIER = re.compile(r"[a-z]+(_[a-z]+|[A-Z][a-z]+){1,3}")
 _ADMIN_SEGMENT = re.compile(
     r"(\w+[_-])?admin(istrator|istration|cp|[_-]?panel)?(\.\w+)?|adm|acp|modcp|backend|backoffice"
@@ -85,36 +90,52 @@ _PRECEDES_A_NAME = re.compile(
 def cue_in(attributes: Mapping[str, str | None]) -> Cue | None:
     """Return the cue in the attributes of an `a` or `area` element, if any."""
     cues: set[Cue] = set()
-    for name, raw_value in attributes.items():
-        value = raw_value or ""
+    for name in filter(_may_hold_a_cue, attributes):
+        value = attributes[name] or ""
         if name.startswith("on"):
             if _SUBMITS.search(value):
                 cues.add("method")
-            if _CONFIRM.search(value):
+            if _CONFIRM.search(value.lower()):
                 cues.add("confirm")
         elif _sets_a_method(name, value):
             cues.add("method")
-        elif _CONFIRM.search(value if name == "class" else name):
+        elif _CONFIRM.search((value if name == "class" else name).lower()):
             cues.add("confirm")
-        elif "csrf" in name or "nonce" in name:
+        elif _TOKEN_NAME.search(name):
             cues.add("token")
-    return next((cue for cue in _EVIDENCE_BY_CUE if cue in cues), None)
+    return next(cue for cue in _EVIDENCE_BY_CUE if cue in cues) if cues else None
+
+
+@lru_cache(1024)
+def _may_hold_a_cue(name: str) -> bool:
+    """Whether some value would make an attribute of this name a cue. Most names cannot be."""
+    return (
+        name == "class"
+        or name.startswith("on")
+        or name.rpartition("-")[2] in (*_METHOD_NAMES, *_UNSAFE_METHODS)
+        or bool(_CONFIRM.search(name) or _TOKEN_NAME.search(name))
+    )
 
 
 def _sets_a_method(name: str, value: str) -> bool:
     """Whether an attribute sets an unsafe method, like `data-method=delete` or `hx-delete`."""
     last_word = name.rpartition("-")[2]
-    if last_word in ("method", "verb"):
+    if last_word in _METHOD_NAMES:
         return value.lower() in _UNSAFE_METHODS
     return last_word in _UNSAFE_METHODS and not value.isalnum()
 
 
-@lru_cache(1024)
 def is_action_icon(markup: str, tooltip: str) -> bool:
     """Whether the icon or tooltip of a link with no words is that of an action.
 
     `markup` holds the link's classes, image file names and symbols.
     """
+    # The cache keeps its keys, and an attribute may be as long as its page.
+    return _is_action_icon(markup[:_MAX_ICON_MARKUP], tooltip[: limits.LINK_TEXT])
+
+
+@lru_cache(1024)
+def _is_action_icon(markup: str, tooltip: str) -> bool:
     is_named = _ACTION_ICON.search(markup.lower())
     return bool(is_named or logout.in_text(tooltip) or verbs.command_in(tooltip))
 
@@ -235,14 +256,16 @@ def _verb_in_segment(segments: list[str], index: int) -> str | None:
     segment = segments[index]
     follows_an_id = index > 0 and segments[index - 1].isdecimal()
     # `/archive/5` is a command, and `/archive/2020` is not.
-    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(segments[index + 1 :]))
+    rest = segments[index + 1 : index + 1 + _MAX_ID_SEGMENTS]
+    has_an_id = follows_an_id or _SMALL_ID.fullmatch("".join(rest))
+    names_a_script = is_script(segment)
     for part in re.split(r"[:.;]", segment):
         if verbs.is_plain_verb(part.strip("_")) or (has_an_id and verbs.is_verb(part)):
             return part
         if index < len(segments) - 2:  # Far from the end, a word such as `mark` is a name.
             continue
         is_compound = _IDENTIFIER.fullmatch(part) or (follows_an_id and part.count("-") == 1)
-        is_identifier = is_script(segment) or is_compound
+        is_identifier = names_a_script or is_compound
         if verb := verbs.command_in(part):
             return verb
         if is_identifier and (verb := verbs.verb_in_identifier(part)):

@@ -12,6 +12,7 @@ from sitespider import log
 from sitespider.errors import CrawlError
 from sitespider.ipc import pipe
 from sitespider.ipc.messages import WriterConfig
+from sitespider.lifeline import end_with_parent
 from sitespider.memory import tune_memory
 from sitespider.store.crawl import Crawl
 from sitespider.store.locations import connect
@@ -20,7 +21,8 @@ from sitespider.writer.writer import Writer
 logger = logging.getLogger(__name__)
 
 
-def serve() -> None:
+def serve(lifeline: int) -> None:
+    end_with_parent(lifeline)
     answers = _take_over_stdout()
     # A service manager signals every process. The crawl's own will close the pipe in good order.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -77,7 +79,7 @@ class _Dispatcher:
         log.logger.setLevel(log_level or logging.DEBUG)
         self._crawl = Crawl(db := connect(config.location, must_exist=True))
         db.name = config.name
-        db.prepare_for_writing()
+        db.prepare_for_writing(small_statements=True)
         previous = Crawl(connect(config.since)) if config.since else None
         self._writer = Writer(self._crawl, previous, config.agent, config.pid)
 
