@@ -24,6 +24,8 @@ _FLAT = rf"""{_TEXT}*+(?:
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _IS_PLAIN = re.compile(r"""[^"'\\(\[]*""").fullmatch
 _LEADING_COMMENTS = re.compile(r"\A(?:\s*+/\*.*?\*/)++", re.DOTALL)
+_DECLARATION = re.compile(r"((?!-?\d)[-\w]++)\s*+:(.*)", re.DOTALL)
+_AT_KEYWORD = re.compile(r"@(?:--|-?(?:[^\W\d]|\\[^\n]))")
 _IMPORTANT = re.compile(r"!\s*important\Z", re.IGNORECASE)
 _NEEDLESS_ESCAPE = re.compile(r"\\[-\w]")
 
@@ -76,17 +78,19 @@ def rules(css: str, *, is_nested: bool = False) -> Iterator[tuple[str, str]]:
         if block is not None:
             yield _normalised(invalid + prelude), block
             invalid = ""
-        elif invalid or not (is_nested or _normalised(prelude).startswith("@")):
+        elif invalid or not (is_nested or _AT_KEYWORD.match(_normalised(prelude))):
             invalid = ";"  # A semicolon does not end a selector, but spoils it.
 
 
 def declarations(block: str) -> Iterator[tuple[str, str, bool]]:
-    """Yield each declaration's name in lower case, its value, and whether it is important."""
+    """Yield each declaration's name in lower case, its value, and whether it is important.
+
+    A name that cannot be written without escapes is no property's, and is left out.
+    """
     for text, inner_block in _pieces(_with_newlines(block), ";"):
-        name, colon, value = _normalised(text).partition(":")
-        if colon and inner_block is None:
-            value, is_important = _IMPORTANT.subn("", value) if "!" in value else (value, 0)
-            yield name.rstrip().lower(), value.strip(), bool(is_important)
+        if inner_block is None and (found := _DECLARATION.match(_normalised(text))):
+            value, is_important = _IMPORTANT.subn("", found[2])
+            yield found[1].lower(), value.strip(), bool(is_important)
 
 
 def split(text: str, separators: str) -> list[str]:
@@ -107,5 +111,5 @@ def _normalised(text: str) -> str:
     if "/*" in text or ("\\" in text and _NEEDLESS_ESCAPE.search(text)):
         with suppress(RecursionError):  # Brackets can be nested without limit.
             tokens = tinycss2.parse_component_value_list(text, skip_comments=True)
-            text = "".join(token.serialize() for token in tokens)
+            text = tinycss2.serialize(tokens)
     return text.strip()

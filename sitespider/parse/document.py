@@ -58,7 +58,7 @@ class Document:
         """The URL against which links are resolved."""
         for node in self.select("base[href]")[:1]:
             with suppress(urls.InvalidUrlError):
-                address = urls.resolve(self.url, node.attributes["href"] or "")
+                address = urls.resolve(self.url, node.attrs.get("href") or "")
                 if address and len(address.url) <= limits.URL_LENGTH:
                     return address.url
         return self.url

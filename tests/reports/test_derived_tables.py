@@ -82,7 +82,9 @@ def tables_built_by(action):
 def test_a_changed_tokeniser_reaches_a_stored_crawl(crawl, monkeypatch):
     pages = search_results(crawl, "terms")
     assert pages
-    monkeypatch.setattr(text_index, "joined_words_of", lambda text: " ".join(f"x{w}" for w in words_of(text)))
+    monkeypatch.setattr(
+        text_index, "joined_words_of", lambda text: " ".join(f"x{w}" for w in words_of(text))
+    )
     assert search_results(crawl, "xterms") == []
     monkeypatch.setattr(TEXT_INDEX, "version", TEXT_INDEX.version + 1)
     assert not TEXT_INDEX.exists(crawl)
@@ -140,3 +142,9 @@ def test_a_snapshot_is_rebuilt_for_its_own_version_or_that_of_what_it_needs(craw
     INBOUND.refresh(crawl)
     assert not table.exists(crawl)
     assert [stored_build(table), stored_build(table)] == [3, 3]
+
+
+def test_the_text_index_commits_when_it_holds_enough_text(crawl, monkeypatch):
+    monkeypatch.setattr(text_index, "_CHARACTERS_PER_COMMIT", 1)
+    positions = [commit.up_to for commit in TEXT_INDEX.commits(crawl, 2, 6)]
+    assert positions == [3, 4, 5, 6, 6]

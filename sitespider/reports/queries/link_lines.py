@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from selectolax.lexbor import LexborNode
+
 from sitespider.items import Link, LinkKind
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.document import Document
@@ -23,7 +25,7 @@ from sitespider.store.crawl import Crawl
 from sitespider.store.policy import load_policy
 
 # The kinds of link that are named for their element, and the attribute that holds the URL.
-URL_ATTRIBUTES: dict[LinkKind, str] = {
+URL_ATTRIBUTES: dict[str, str] = {
     "a": "href", "area": "href", "frame": "src", "iframe": "src", "script": "src", "form": "action",
 }  # fmt: skip
 INNER_DOCUMENTS = "iframe[srcdoc], template[shadowrootmode]"
@@ -38,6 +40,13 @@ class Place(NamedTuple):
     row_id: int
     kind: LinkKind
     url: str
+
+
+def href_of(node: LexborNode) -> str:
+    """Return the URL in an element of `URL_ATTRIBUTES` as written, or "" for any other."""
+    name = URL_ATTRIBUTES.get(node.tag or "")
+    # The selector `[href]` also matches SVG's `xlink:href`.
+    return (name and (node.attrs.get(name) or node.attrs.get(f"xlink:{name}"))) or ""
 
 
 def lines_of_links(crawl: Crawl, policy: Policy, row_id: int, url: str) -> dict[Link, list[int]]:
@@ -152,10 +161,9 @@ def _links_of_kind(
     url = crawl.db.value("SELECT url FROM url_rows WHERE id = ?", row_id)
     document = kind in URL_ATTRIBUTES and document_of(crawl, row_id, url, numbered=kind)
     # Reading only the elements of that name takes a fifth of the time, and suits most pages.
-    if document and not document.select(f"{INNER_DOCUMENTS}, svg a:not([href])"):
-        name = URL_ATTRIBUTES[kind]
-        nodes = document.select(f"{kind}[{name}]")
-        hrefs = [(node.attrs[name] or "", document.line_of(node)) for node in nodes]
+    if document and not document.select(INNER_DOCUMENTS):
+        nodes = document.select(f"{kind}[{URL_ATTRIBUTES[kind]}]")
+        hrefs = [(href_of(node), document.line_of(node)) for node in nodes]
         if not any("<" in href for href, _ in hrefs):
             make_link = LinkResolver(document.base, document.encoding, cache)
             found = ((make_link((href, kind, "", "")), line) for href, line in hrefs)

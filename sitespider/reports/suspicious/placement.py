@@ -16,7 +16,7 @@ from sitespider.items import Link, LinkKind
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.html import inner_document
-from sitespider.reports.queries.link_lines import INNER_DOCUMENTS, URL_ATTRIBUTES
+from sitespider.reports.queries.link_lines import INNER_DOCUMENTS, URL_ATTRIBUTES, href_of
 from sitespider.reports.styles.cascade import ancestry
 from sitespider.reports.styles.scripts import apply_document_writes
 from sitespider.reports.styles.stylesheets import StoredSheets
@@ -113,7 +113,7 @@ def _resolve_outbound(
     make_link = LinkResolver(base, encoding, _HREFS)
     for node in nodes:
         kind = cast(LinkKind, node.tag)
-        href = node.attrs[URL_ATTRIBUTES[kind]] or ""
+        href = href_of(node)
         link = make_link((href, kind, node.text() if kind == "a" else "", ""))
         if link and link.valid and is_third_party(link.url):
             yield _OutboundLink(link, owner_of(link.url), node, [*credential_signals(href, base)])

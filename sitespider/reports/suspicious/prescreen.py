@@ -8,12 +8,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from sitespider.items import LinkKind
 from sitespider.limits import MiB
 from sitespider.parse.document import HTML_IN_UTF_8, Document
-from sitespider.reports.queries.link_lines import URL_ATTRIBUTES
+from sitespider.reports.queries.link_lines import href_of
 from sitespider.reports.styles.scripts import apply_document_writes
 from sitespider.reports.suspicious.domains import WELL_KNOWN
 from sitespider.reports.suspicious.outside_html import AFTER, BEFORE, mark_outside_html
@@ -110,8 +109,7 @@ def _urls_in_odd_markup(source: bytes) -> Iterator[str]:
             # A link may also be hidden by an element that it holds.
             for each in (node.parent or node, *node.traverse()):
                 seen.add(each.mem_id)
-                if name := URL_ATTRIBUTES.get(cast(LinkKind, each.tag)):
-                    yield each.attrs.get(name) or ""
+                yield href_of(each)
 
 
 def _has_odd_words_or_host(target: Target) -> bool:

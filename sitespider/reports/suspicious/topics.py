@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sitespider.parse.document import Document
 from sitespider.policy.urls import origin_of
+from sitespider.reports.queries.link_lines import href_of
 from sitespider.reports.queries.stored_pages import document_of
 from sitespider.reports.styles.cascade import ancestry
 from sitespider.reports.suspicious.hidden_links import HidingDetector
@@ -109,7 +110,7 @@ def _topics_in(document: Document) -> Iterator[str]:
     linking = {
         holder.mem_id
         for link in document.select('a[href*="//"]')
-        if origin_of(document.url) not in (link.attributes["href"] or "")
+        if origin_of(document.url) not in href_of(link)
         for holder in ancestry(link)[:3]
         if holder.tag not in ("body", "main", "article")
     }

@@ -96,3 +96,14 @@ def test_a_white_link_is_hidden_only_if_its_background_is_known(css, weight):
 )
 def test_hiding_by_the_surrounding_markup(markup, weight):
     assert weight_of(markup) == weight
+
+
+def test_a_link_in_a_drawing_is_judged():
+    assert weight_of(f'<svg {OFF_SCREEN}><a xlink:href="{URL}">text</a></svg>') == STRONG
+
+
+def test_pages_that_share_a_sheet_share_only_the_styles_of_like_elements():
+    sheet = "<style>.x p a { display: none }</style>"
+    bodies = ["<div class='x one'><p>", "<div class='y'><p>", "<div class='x'>", "<div class=x><p>"]
+    weights = [weight_of(sheet + body + LINK) for body in bodies]
+    assert weights == [MODERATE, None, None, MODERATE]
