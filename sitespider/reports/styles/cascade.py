@@ -1,17 +1,17 @@
 """A simplified CSS cascade: computes an element's style from attributes and simple selectors."""
 
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import count, repeat
 
-from selectolax.lexbor import LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode
 
 from sitespider.parse.document import Document
 from sitespider.parse.hrefs import LinkResolver
 from sitespider.reports.styles.declarations import BLOCKS, Declaration
 from sitespider.reports.styles.scripts import rules_in_script
-from sitespider.reports.styles.sheet_index import Rule, SheetSet, names_of
+from sitespider.reports.styles.selectors import MAX_ANCESTORS, Element, matches, names_of
+from sitespider.reports.styles.sheet_index import Rule, SheetSet
 from sitespider.reports.styles.stylesheets import Sheet, StoredSheets, is_every_screen
 
 _REVEALING = {"display", "visibility", "opacity", "left", "top", "height", "max-height", "clip"}
@@ -25,7 +25,6 @@ _PRESENTATIONAL_ATTRIBUTES = {
 _STYLING_ATTRIBUTES = frozenset({*_PRESENTATIONAL_ATTRIBUTES, "hidden", "style"})
 _STYLE_IDS = count()
 _MAX_SHARED_STYLES = 5000
-_MAX_ANCESTORS = 100
 # An unread sheet is unlikely to style these tags unless they have a class or an id.
 _PLAIN_TAGS = frozenset({"a", "b", "center", "div", "em", "font", "i", "p", "span", "strong", "u"})
 
@@ -37,16 +36,20 @@ class Style(dict[str, str]):
     `names` has the ids and classes of all those that a sheet mentions.
     """
 
-    def __init__(self, names: frozenset[str]) -> None:
+    def __init__(self, tag: str, names: frozenset[str], parent: "Style | None") -> None:
         self.id = next(_STYLE_IDS)
-        self.names = names
+        self.element: Element = Element(tag, names, None if parent is None else parent.element)
+        self.names: frozenset[str] = names if parent is None else names | parent.names
         self.linked: set[str] = set()
+
+    def is_matched_by(self, rule: Rule) -> bool:
+        return bool(rule.steps and rule.names <= self.names and matches(rule.steps, self.element))
 
 
 def ancestry(node: LexborNode) -> list[LexborNode]:
     """Return the element and then its ancestors, the nearest first."""
     found = [node]
-    while len(found) < _MAX_ANCESTORS and (parent := found[-1].parent) and parent.is_element_node:
+    while len(found) < MAX_ANCESTORS and (parent := found[-1].parent) and parent.is_element_node:
         found.append(parent)
     return found
 
@@ -60,7 +63,6 @@ class Styles:
         self.has_unread_styles = is_inner
         sheets = tuple(each for each in self._sheets_in_order(stored) if each.text)
         self._sheets, self._shared = _shared_by_pages(sheets)
-        self._matched: dict[str, set[int]] = {}
         self._styles: dict[int, Style] = {}
 
     def _sheets_in_order(self, stored: StoredSheets | None) -> Iterator[Sheet]:
@@ -93,7 +95,7 @@ class Styles:
         each: LexborNode | None = node
         while each and each.is_element_node and each.mem_id not in self._styles:
             unknown.append(each)
-            each = each.parent if len(unknown) < _MAX_ANCESTORS else None
+            each = each.parent if len(unknown) < MAX_ANCESTORS else None
         style = self._styles.get(each.mem_id) if each else None
         for each in reversed(unknown):
             style = self._styles[each.mem_id] = self._shared_style(each, style)
@@ -107,7 +109,7 @@ class Styles:
         if (style := shared.get(key)) is None:
             if len(shared) >= _MAX_SHARED_STYLES:
                 shared.clear()
-            style = Style(names if parent is None else names | parent.names)
+            style = Style((node.tag or "").lower(), names, parent)
             declared = self._declared_for(node, style)
             for each, is_linked in sorted(declared, key=lambda pair: pair[0].is_important):
                 style[each.name] = each.value
@@ -123,8 +125,8 @@ class Styles:
                 yield Declaration(_PRESENTATIONAL_ATTRIBUTES[name], value.lower()), False
         if "hidden" in attributes:
             yield Declaration("display", "none"), False
-        for rule in self._sheets.rules_for(node, style.names):
-            if self._matches(rule, node, style):
+        for rule in self._sheets.rules_for(style.element, style.names):
+            if style.is_matched_by(rule):
                 yield from zip(BLOCKS[rule.block], repeat(rule.is_linked))
         yield from zip(BLOCKS[attributes.get("style") or ""], repeat(False))
 
@@ -136,10 +138,9 @@ class Styles:
             name in _REVEALING
             and style.get(name, value) != value
             and (is_important or name not in own or names_of(node) & rule.names)
-            for rule in self._sheets.rules_for(node, style.names)
+            for rule in self._sheets.rules_for(style.element, style.names)
             # A plain rule for some other `div` or `a` says nothing of this one.
-            if not self._matches(rule, node, style)
-            and (not rule.selector or names_of(node) & rule.names)
+            if not style.is_matched_by(rule) and (not rule.steps or names_of(node) & rule.names)
             for name, value, is_important in BLOCKS[rule.block]
         )
 
@@ -148,17 +149,6 @@ class Styles:
         if self.has_unread_styles and (node.tag not in _PLAIN_TAGS or names_of(node)):
             return True
         return any(index.may_set(names) for index in self._sheets.indexes if not index.is_linked)
-
-    def _matches(self, rule: Rule, node: LexborNode, style: Style) -> bool:
-        if (selector := rule.selector) is None or not rule.names <= style.names:
-            return False
-        if rule.names == {selector}:  # The rule was found by this very name.
-            return True
-        if selector not in self._matched:
-            self._matched[selector] = set()
-            with suppress(SelectolaxError):
-                self._matched[selector].update(x.mem_id for x in self._document.select(selector))
-        return node.mem_id in self._matched[selector]
 
 
 @lru_cache(8)

@@ -39,6 +39,7 @@ _SECRET_FIELDS = 'input:is([type=password i], [autocomplete^="cc-"], [name*=cvv 
 _HAS_WORD = re.compile(r"\w").search
 _MIN_DOMAINS_IN_BLOCK = 5
 _MAX_WRAPPERS = 3
+_MAX_SIBLINGS = 50
 _HREFS = HrefCache()
 
 
@@ -179,10 +180,12 @@ def _link_list_id(node: LexborNode) -> int | None:
 
 def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
     """Return the nearest sibling on that side ("prev" or "next") that contains a word."""
-    sibling: LexborNode | None = getattr(node, side)
-    while sibling and not _HAS_WORD(sibling.text() or ""):
+    sibling: LexborNode | None = node
+    for _ in range(_MAX_SIBLINGS):
         sibling = getattr(sibling, side)
-    return sibling
+        if sibling is None or _HAS_WORD(sibling.text() or ""):
+            return sibling
+    return None
 
 
 def _is_only_a_link(node: LexborNode | None) -> bool:

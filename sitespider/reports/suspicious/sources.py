@@ -13,26 +13,33 @@ from sitespider.store.database import Row
 SAME_LINK = "l.target = ? AND l.kind = ?"
 # Line numbers need a parse of the page, so only this many pages get them. `where` gives all.
 _PAGES_WITH_LINES = 20
-# Rows share many pages, so the lines of this many rows are found together.
-_ROWS_AT_ONCE = 500
+# Rows share many pages, so the lines are found for this many places together.
+_PLACES_AT_ONCE = 20_000
 
 
 def with_sources(crawl: Crawl, entries: Iterator[Entry], view: View) -> Iterator[Entry]:
     """Fill in each row's `sources`, with the worst page first, and split its `reasons`."""
     limit = view.max_cell_values
-    while some := list(islice(entries, _ROWS_AT_ONCE)):
-        places = [
-            {url: Place(row_id, entry["_kind"], entry["url"]) for row_id, url in first_pages}
-            for entry in some
-            for first_pages in [islice(_pages(crawl, entry, limit), _PAGES_WITH_LINES)]
-        ]
-        lines = lines_of_places(crawl, chain.from_iterable(each.values() for each in places))
-        for entry, by_url in zip(some, places, strict=True):
+    while some := list(_with_places(crawl, entries, limit)):
+        lines = lines_of_places(crawl, (x for _, by_url in some for x in by_url.values()))
+        for entry, by_url in some:
             first = [_describe(url, lines.get(place, [])) for url, place in by_url.items()]
             pages = _pages(crawl, entry, limit) if len(first) == _PAGES_WITH_LINES else ()
             rest = (url for _, url in islice(pages, _PAGES_WITH_LINES, None))
             sources = ValueList(chain(first, rest), entry["pages"])
             yield entry | {"sources": sources, "reasons": ValueList(entry["reasons"].split("\n"))}
+
+
+def _with_places(
+    crawl: Crawl, entries: Iterator[Entry], limit: int | None
+) -> Iterator[tuple[Entry, dict[str, Place]]]:
+    """Yield the next few rows, each with its link's places on its first pages, by their URL."""
+    room = _PLACES_AT_ONCE
+    while room > 0 and (entry := next(entries, None)):
+        pages = islice(_pages(crawl, entry, limit), _PAGES_WITH_LINES)
+        by_url = {url: Place(row_id, entry["_kind"], entry["url"]) for row_id, url in pages}
+        room -= max(len(by_url), 1)
+        yield entry, by_url
 
 
 def _pages(crawl: Crawl, entry: Entry, limit: int | None) -> Iterator[Row]:
