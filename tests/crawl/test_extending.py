@@ -310,3 +310,19 @@ class Mine(SiteSpider):
 """
     run(shell, serve({"/": page("/a"), "/a": page()}), source, sitemaps=0)
     assert shell.rows().paths() == {"/", "/a"}
+
+
+def test_a_pipeline_sees_each_title_and_its_change_is_stored(shell, serve):
+    source = """
+class Shout:
+    def process_item(self, row):
+        row.title = row.title.upper()
+        return row
+
+class Mine(SiteSpider):
+    name = "mine"
+    custom_settings = {"ITEM_PIPELINES": {Shout: 1}}
+"""
+    late = "<svg><title>icon</title></svg><title>late</title>"
+    rows, _ = run(shell, serve({"/": page("/a", title="home"), "/a": late}), source)
+    assert [row["title"] for row in rows] == ["HOME", "LATE"]

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from tests.support.server import ScriptedResponse, mesh, page
+from tests.support.server import ScriptedResponse, mesh, page, tree
 
 LONG_AGO = "Mon, 06 Jan 2020 10:00:00 GMT"
 EVERYTHING = (
@@ -81,3 +81,16 @@ def test_a_page_is_fetched_in_full_if_its_body_was_not_kept(shell, serve):
     shell.crawl(site, "--since", "last")
     assert not confirmed
     assert shell.query("SELECT count(*) FROM bodies") == [(1,)]
+
+
+def test_bodies_that_need_a_dictionary_are_copied_and_exported(shell, serve):
+    routes, confirmed = tree(80), []
+    site = serve(with_tags(routes, confirmed))
+    shell.sitespider("crawl", site.url, "--db", "old.db")
+    assert shell.query("SELECT count(dictionary) FROM bodies", "old.db") == [(16,)]
+    shell.crawl(site, "--since", "old.db")
+    (shell.folder / "old.db").unlink()
+    shell.sitespider("export", "warc", "-o", "all.warc")
+    archive = (shell.folder / "all.warc").read_text()
+    assert len(confirmed) == 80
+    assert all(answer.body in archive for answer in routes.values())
