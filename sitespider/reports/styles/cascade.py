@@ -148,7 +148,7 @@ class Styles:
         """Whether an unread or unmatched rule may set any of these properties on an element."""
         if self.has_unread_styles and (node.tag not in _PLAIN_TAGS or names_of(node)):
             return True
-        return any(index.may_set(names) for index in self._sheets.indexes if not index.is_linked)
+        return self._sheets.may_set(names)
 
 
 @lru_cache(8)

@@ -69,12 +69,17 @@ class SheetSet:
     """The indexes of a page's sheets. `names` has the ids and classes that they mention."""
 
     def __init__(self, sheets: tuple[Sheet, ...]) -> None:
-        self.indexes = [_INDEXES[sheet] for sheet in sheets]
-        self.names = frozenset[str]().union(*(index.names for index in self.indexes))
+        self._indexes = [_INDEXES[sheet] for sheet in sheets]
+        self.names = frozenset[str]().union(*(index.names for index in self._indexes))
+        self.may_set = cache(self._may_set)
         self._with_key = defaultdict(list)
-        for number, index in enumerate(self.indexes):
+        for number, index in enumerate(self._indexes):
             for key in index.positions:
                 self._with_key[key].append((number, index))
+
+    def _may_set(self, names: tuple[str, ...]) -> bool:
+        """Whether an unmatched rule of the page's own sheets sets any of these properties."""
+        return any(index.may_set(names) for index in self._indexes if not index.is_linked)
 
     def rules_for(self, element: Element, names: frozenset[str]) -> list[Rule]:
         """Return the rules that end in an element's id, tag or a class, the weakest first.

@@ -171,6 +171,10 @@ class HidingDetector:
                 or self._styles.may_set(node, *_BACKGROUND_PROPERTIES)
             ):
                 return None
+        return self._page_background
+
+    @cached_property
+    def _page_background(self) -> RGBA | None:
         return None if self._document.select("meta[name=color-scheme i]") else hidden_styles.WHITE
 
     def _is_widget(

@@ -180,11 +180,11 @@ def _link_list_id(node: LexborNode) -> int | None:
 
 def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
     """Return the nearest sibling on that side ("prev" or "next") that contains a word."""
-    sibling: LexborNode | None = node
     for _ in range(_MAX_SIBLINGS):
-        sibling = getattr(sibling, side)
+        sibling: LexborNode | None = getattr(node, side)
         if sibling is None or _HAS_WORD(sibling.text() or ""):
             return sibling
+        node = sibling
     return None
 
 
