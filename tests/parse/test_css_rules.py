@@ -40,7 +40,7 @@ def is_comparable(css):
 
 
 def has_bad_token(css):
-    """Whether a string or URL is invalid or cut off. Its bounds can be compared, but not its text."""
+    """Whether a string or URL is invalid or cut off. Only its bounds can be compared."""
     text = tinycss2.serialize(tinycss2.parse_component_value_list(f"{css}\n"))
     return "[bad " in text or "\\\n" in text
 

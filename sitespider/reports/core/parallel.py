@@ -1,9 +1,9 @@
 """Runs a function over a crawl's stored pages on every core.
 
-The calling process does its share, and starts worker processes as the job proves long. So a short
-job starts none, and no job waits for one to start. Each worker opens the crawl and reads its own
-pages. They are not `multiprocessing`'s, which either forks a process that has threads and database
-connections, or runs the user's main script again.
+The calling process does its share. It starts worker processes only for a large job, and does not
+wait for them to start. Each worker opens the crawl and reads its own pages. They are not
+`multiprocessing`'s, which either forks a process that has threads and database connections, or runs
+the user's main script again.
 """
 
 import os
@@ -14,10 +14,10 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from functools import partial
+from itertools import chain
 from queue import SimpleQueue
-from time import monotonic
 from typing import Any, Protocol, TypeVar
 
 from sitespider.errors import CrawlError
@@ -29,12 +29,11 @@ from sitespider.store.locations import connect
 
 # Under Scrapyd the package is in an egg that only `sys.path` knows of.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
-_BATCH_BYTES = MiB // 4
+_BATCH_BYTES = MiB // 8
 # Counted for each item besides its size, so that a batch of tiny pages is bounded too.
 _ITEM_BYTES = 4096
-# One more worker is started each time that the caller has worked for this many seconds.
-_WORK_PER_WORKER = 0.1
-_BYTES_IN_FLIGHT_PER_PROCESS = 4 * MiB
+# A job gets a process for each this many bytes, and has no more than that in flight for each.
+_BYTES_PER_PROCESS = 4 * MiB
 # A worker must not run out of batches while the calling process works on one.
 _BATCHES_PER_WORKER = 4
 # Each costs memory and a database connection, and the caller cannot keep up with more.
@@ -75,24 +74,27 @@ def map_pages_with(
     items: Iterable[ItemT],
 ) -> Iterator[ResultT]:
     """Like `map_pages`, for a function with state. Each process gets its own from `set_up`."""
+    batches = _batches(items)
     max_workers = min(usable_cores(), _MAX_PROCESSES) - 1
-    workers: list[_Worker] = []
+    first, first_size = [], 0
+    while first_size < max_workers * _BYTES_PER_PROCESS and (ahead := next(batches, None)):
+        first.append(ahead)
+        first_size += ahead[1]
     in_flight: deque[tuple[Future[list[ResultT]], int]] = deque()
-    bytes_in_flight, worked = 0, 0.0
-    with set_up(crawl) as function, ExitStack() as stack:
-        for batch, size in _batches(items):
-            if len(workers) < min(max_workers, worked // _WORK_PER_WORKER):
-                workers.append(_Worker(crawl, set_up))
-                stack.callback(workers[-1].stop)
+    bytes_in_flight = 0
+    with ExitStack() as stack:
+        count = min(max_workers, first_size // _BYTES_PER_PROCESS)
+        workers = [stack.enter_context(closing(_Worker(crawl, set_up))) for _ in range(count)]
+        function = stack.enter_context(set_up(crawl))
+        for batch, size in chain(first, batches):
             if worker := next((each for each in workers if each.has_room()), None):
                 future = worker.submit(batch)
             else:
-                future, began = Future(), monotonic()
+                future = Future()
                 future.set_result([function(item) for item in batch])
-                worked += monotonic() - began
             in_flight.append((future, size))
             bytes_in_flight += size
-            limit = (1 + len(workers)) * max(_BYTES_IN_FLIGHT_PER_PROCESS, size)
+            limit = (1 + count) * max(_BYTES_PER_PROCESS, size)
             while in_flight and (in_flight[0][0].done() or bytes_in_flight > limit):
                 future, size = in_flight.popleft()
                 bytes_in_flight -= size
@@ -147,7 +149,7 @@ class _Worker:
         self._unanswered.put(future)
         return future
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._process.kill()
         self._process.wait()
         self._unanswered.put(None)

@@ -10,7 +10,7 @@ from sitespider.parse.document import Document
 from sitespider.parse.hrefs import LinkResolver
 from sitespider.reports.styles.declarations import BLOCKS, Declaration
 from sitespider.reports.styles.scripts import rules_in_script
-from sitespider.reports.styles.selectors import MAX_ANCESTORS, Element, matches, names_of
+from sitespider.reports.styles.selectors import MAX_ANCESTORS, Element, matches, names_in, names_of
 from sitespider.reports.styles.sheet_index import Rule, SheetSet
 from sitespider.reports.styles.stylesheets import Sheet, StoredSheets, is_every_screen
 
@@ -22,7 +22,7 @@ _PRESENTATIONAL_ATTRIBUTES = {
     "width": "width",
     "height": "height",
 }
-_STYLING_ATTRIBUTES = frozenset({*_PRESENTATIONAL_ATTRIBUTES, "hidden", "style"})
+_STYLING_ATTRIBUTES = (*_PRESENTATIONAL_ATTRIBUTES, "style")
 _STYLE_IDS = count()
 _MAX_SHARED_STYLES = 5000
 # An unread sheet is unlikely to style these tags unless they have a class or an id.
@@ -102,9 +102,10 @@ class Styles:
         return self._styles[node.mem_id]
 
     def _shared_style(self, node: LexborNode, parent: Style | None) -> Style:
-        attributes, all_names, shared = node.attributes, names_of(node), self._shared
-        names = self._sheets.names.intersection(all_names)
-        styling = tuple((x, attributes[x]) for x in attributes if x in _STYLING_ATTRIBUTES)
+        attributes, shared = node.attributes, self._shared
+        all_names = names_in(attributes.get("id"), attributes.get("class"))
+        names = all_names & self._sheets.names
+        styling = "hidden" in attributes, *map(attributes.get, _STYLING_ATTRIBUTES)
         key = None if parent is None else parent.id, node.tag, names, bool(all_names), styling
         if (style := shared.get(key)) is None:
             if len(shared) >= _MAX_SHARED_STYLES:

@@ -6,6 +6,7 @@ lexbor can only search a whole document for a selector, which would make many ru
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,10 +47,15 @@ class Step(NamedTuple):
         return self.names <= element.names and self.tag in ("", element.tag)
 
 
-def names_of(node: LexborNode) -> set[str]:
+def names_of(node: LexborNode) -> frozenset[str]:
     """Return an element's id and classes, as a selector writes them."""
-    names = {f".{name}" for name in (node.attrs.get("class") or "").split()}
-    return names | {f"#{node.id}"} if node.id else names
+    return names_in(node.id, node.attrs.get("class"))
+
+
+@lru_cache(1024)
+def names_in(element_id: str | None, classes: str | None) -> frozenset[str]:
+    names = [f".{name}" for name in (classes or "").split()]
+    return frozenset([*names, f"#{element_id}"] if element_id else names)
 
 
 def steps_of(selector: str) -> list[Step] | None:

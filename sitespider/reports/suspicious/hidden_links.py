@@ -82,8 +82,6 @@ class HidingDetector:
 
     def detect(self, element: LexborNode) -> Hidden | None:
         """Return how an element is hidden, or None. Hiding by a widget weighs only HINT."""
-        # A `rel=me` link is often hidden, since it exists only to verify a profile elsewhere.
-        is_rel_me = "me" in (element.attributes.get("rel") or "").split()
         text = element.text().strip() if element.tag != "iframe" else ""
         innermost = _text_element(element)
         key = self._styles.style_of(innermost).id, bool(text)
@@ -91,7 +89,11 @@ class HidingDetector:
             signals = self._style_signals[key] = list(self._signals(ancestry(innermost), text))
         if element.tag == "a":
             signals = signals + [(signal, 0) for signal in self._content_signals(element, text)]
-        chain = ancestry(innermost) if signals else []
+        if not signals:
+            return None
+        # A `rel=me` link is often hidden, since it exists only to verify a profile elsewhere.
+        is_rel_me = "me" in (element.attributes.get("rel") or "").split()
+        chain = ancestry(innermost)
         excused = None
         for signal, index in sorted(signals, key=lambda each: -each[0].weight):
             # A page that is hidden as a whole is waiting for its scripts.

@@ -143,7 +143,8 @@ def _add_neighbour_signals(outbound: list[_OutboundLink], is_spam: Callable[[Lin
         return
     groups: dict[int, list[_OutboundLink]] = defaultdict(list)
     for each in outbound:
-        if group := each.hider or _link_list_id(each.node):
+        # Links with no text are a row of logos.
+        if group := each.hider or (each.link.text and _link_list_id(each.node)):
             groups[group].append(each)
     for members in groups.values():
         domains = {each.owner.domain for each in members}
@@ -163,8 +164,6 @@ def _add_neighbour_signals(outbound: list[_OutboundLink], is_spam: Callable[[Lin
 
 def _link_list_id(node: LexborNode) -> int | None:
     """Return the `mem_id` of the element in which this link is next to another, if any."""
-    if not node.text().strip():
-        return None  # A row of logos.
     for _ in range(_MAX_WRAPPERS):
         if (parent := node.parent) is None:
             break
@@ -191,7 +190,7 @@ def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
 def _is_only_a_link(node: LexborNode | None) -> bool:
     if node is None or not node.is_element_node or not (link := node.css_first("a")):
         return False
-    return link.text(strip=True) == node.text(strip=True)
+    return link.mem_id == node.mem_id or link.text(strip=True) == node.text(strip=True)
 
 
 def _outside_html_signals(outbound: _OutboundLink) -> Iterator[Signal]:

@@ -54,7 +54,8 @@ def _pages(crawl: Crawl, entry: Entry, limit: int | None) -> Iterator[Row]:
         crawl.db.rows(f"{sql} AND s.id = ?", *parameters),
         crawl.db.rows(f"SELECT id, url FROM ({others}) AS found ORDER BY id", *parameters),
     )
-    return islice(pages, limit)
+    # Most links are on one page, and then the second query is never run.
+    return islice(pages, min(entry["pages"], limit or entry["pages"]))
 
 
 def _describe(url: str, lines: list[int]) -> str:
