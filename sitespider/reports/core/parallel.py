@@ -1,9 +1,10 @@
 """Runs a function over a crawl's stored pages on every core.
 
 The calling process does its share. It starts worker processes only for a large job, and does not
-wait for them to start. Each worker opens the crawl and reads its own pages. They are not
-`multiprocessing`'s, which either forks a process that has threads and database connections, or runs
-the user's main script again.
+wait for them to start. Each worker opens the crawl and reads its own pages.
+
+`multiprocessing` is not used, because it either forks a process that has threads and database
+connections, or runs the user's main script again.
 """
 
 import os

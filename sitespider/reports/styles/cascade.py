@@ -33,7 +33,7 @@ class Style(dict[str, str]):
     """An element's CSS values by property. `linked` names the ones set by a linked sheet.
 
     Elements share one, with its `id`, if they and their ancestors look alike to the style sheets.
-    `names` has the ids and classes of all those that a sheet mentions.
+    `names` has the element's and its ancestors' ids and classes, if a sheet mentions them.
     """
 
     def __init__(self, tag: str, names: frozenset[str], parent: "Style | None") -> None:

@@ -4,7 +4,7 @@
 their weights (docs/suspicious.md lists them, as "signs"). `table` stores the findings. The signals
 come from:
 
-    placement               a link's markup, with hidden_links and outside_html
+    placement               a link's markup, with hidden_links, outside_html and `reports.styles`
     deception, lookalikes   its text and its host
     landing                 the page that it leads to, now and in the previous crawl
     topics                  spam terms that do not fit the site
