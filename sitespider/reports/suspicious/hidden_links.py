@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborNode
 from tinycss2.color3 import RGBA
 
 from sitespider.parse.document import Document
+from sitespider.reports.queries.link_lines import href_of
 from sitespider.reports.styles.cascade import Styles, ancestry
 from sitespider.reports.styles.stylesheets import StoredSheets
 from sitespider.reports.suspicious import hidden_styles
@@ -250,7 +251,7 @@ def _is_named_as_widget(node: LexborNode) -> bool:
 def _has_site_content(node: LexborNode, has_external_base: bool) -> bool:
     """Whether an element has form controls, or at least as many internal links as outbound."""
     inside = list(islice(node.traverse(), _MAX_ELEMENTS_SCANNED))
-    hrefs = [each.attributes.get("href") or "" for each in inside if each.tag == "a"]
+    hrefs = [href_of(each) for each in inside if each.tag == "a"]
     has_controls = any(each.tag in ("button", "input", "select") for each in inside)
     internal = 0 if has_external_base else sum("//" not in href for href in hrefs)
     return has_controls or 2 * internal >= max(len(hrefs), 1)
