@@ -24,6 +24,7 @@ _PRESENTATIONAL_ATTRIBUTES = {
 }
 _STYLING_ATTRIBUTES = (*_PRESENTATIONAL_ATTRIBUTES, "style")
 _STYLE_IDS = count()
+_MAX_SHEETS = 1000
 _MAX_SHARED_STYLES = 5000
 # An unread sheet is unlikely to style these tags unless they have a class or an id.
 _PLAIN_TAGS = frozenset({"a", "b", "center", "div", "em", "font", "i", "p", "span", "strong", "u"})
@@ -62,7 +63,7 @@ class Styles:
         # Whether a linked sheet, a script or an enclosing page may also style the document.
         self.has_unread_styles = is_inner
         sheets = tuple(each for each in self._sheets_in_order(stored) if each.text)
-        self._sheets, self._shared = _shared_by_pages(sheets)
+        self._sheets, self._shared = _shared_by_pages(sheets[-_MAX_SHEETS:])
         self._styles: dict[int, Style] = {}
 
     def _sheets_in_order(self, stored: StoredSheets | None) -> Iterator[Sheet]:

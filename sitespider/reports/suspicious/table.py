@@ -30,7 +30,8 @@ _COLUMNS = (
 )
 # A link on many pages, as in a footer, has the same markup on all, so only a few are read.
 _MAX_PAGES_READ = 3
-_MAX_GROUP = 5000
+# Large, because each process that gets a part of a page's targets reads that page.
+_MAX_GROUP = 50_000
 
 
 class _Group(NamedTuple):
