@@ -1,14 +1,15 @@
 """Decodes and parses HTML as a browser does with scripts turned off."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, repeat
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
-from w3lib.encoding import html_encoding, html_to_unicode
 
 from sitespider import limits
+from sitespider.parse.encoding import decode, encoding_of
 from sitespider.parse.mime import declared_type
 from sitespider.parse.tree_limits import affordable_parts
 from sitespider.policy import urls
@@ -32,11 +33,11 @@ class Document:
 
     def __init__(self, url: str, body: bytes, content_type: str, *, numbered: str = "") -> None:
         self.url = url
-        self.encoding = html_encoding(content_type, body, url=url)
+        self.encoding = encoding_of(body, content_type, url)
         if self.encoding == "utf-8":
             source = body.removeprefix(b"\xef\xbb\xbf")
         else:
-            source = html_to_unicode(content_type, body, url=url)[1].encode()
+            source = decode(body, content_type, url).encode()
         self.source = source
         if numbered:
             source = _with_line_numbers(source, numbered)
@@ -56,7 +57,11 @@ class Document:
     @cached_property
     def base(self) -> str:
         """The URL against which links are resolved."""
-        for node in self.select("base[href]")[:1]:
+        return self.base_among(self.select("base"))
+
+    def base_among(self, nodes: Iterable[LexborNode]) -> str:
+        """Give `base` without a search, from the document's `base` elements."""
+        if node := next((each for each in nodes if "href" in each.attrs), None):
             with suppress(urls.InvalidUrlError):
                 address = urls.resolve(self.url, node.attrs.get("href") or "")
                 if address and len(address.url) <= limits.URL_LENGTH:

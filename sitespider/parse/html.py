@@ -14,7 +14,6 @@ from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.encoding import encoding_of
 from sitespider.parse.facts import (
     Attributes,
-    Element,
     fold_text,
     read_facts,
     read_robots_directives,
@@ -109,7 +108,8 @@ def _read(
 ) -> tuple[Page, list[Href], list[LexborNode], dict[int, actions.Cue]]:
     """Return the page without its hrefs, every href, the element of each, and cues by position."""
     elements = [(node.tag, node.attributes, node) for node in document.select(_OTHER_ELEMENTS)]
-    page = Page(_base_of(document.url, elements), document.encoding)
+    base = document.base_among([node for tag, _, node in elements if tag == "base"])
+    page = Page(base, document.encoding)
     page.facts = read_facts(document, elements, page.resolve)
     anchors = [node.id for node in document.select("[id]")]
     hrefs: list[Href] = []
@@ -187,17 +187,6 @@ def refresh_href(content: str, base: str, page_url: str) -> Iterator[Href]:
         if urls.resolve(base, href) == (page_url, ""):
             return
     yield href, "refresh", "", ""
-
-
-def _base_of(url: str, elements: list[Element]) -> str:
-    for tag, attributes, _ in elements:
-        if tag == "base" and "href" in attributes:
-            try:
-                address = urls.resolve(url, attributes["href"] or "")
-            except urls.InvalidUrlError:
-                break
-            return address.url if address and len(address.url) <= limits.URL_LENGTH else url
-    return url
 
 
 def _read_element(

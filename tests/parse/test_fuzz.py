@@ -17,6 +17,7 @@ from sitespider.parse.html import read_page
 from sitespider.parse.sitemap import read_sitemap
 from sitespider.parse.words import words_of
 from sitespider.policy import urls
+from sitespider.policy.patterns import pattern_of
 from sitespider.policy.robots import RobotsRules, robots_text
 from sitespider.policy.scope import Site
 from sitespider.policy.verdicts import FetchError, retry_after
@@ -64,7 +65,7 @@ def assert_storable(page):
         if link.valid:
             assert urls.absolute(link.url) == link.url
             Site(BASE).contains(link.url)
-            urls.pattern_of(link.url)
+            pattern_of(link.url)
     "".join([page.title or "", page.facts.description or "", *(page.anchors or ())]).encode()
 
 

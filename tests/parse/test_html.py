@@ -66,3 +66,7 @@ def test_nested_links_do_not_each_read_all_the_text():
     links = "".join(f"<a href=/{n}>link {n}<object>" for n in range(900))
     page = read_page(document(links + "words " * 1_000_000))
     assert [href[2] for href in page.hrefs[-2:]] == ["link 898", "link 899"]
+
+
+def test_a_page_that_ends_within_a_meta_tag():
+    assert read_page(document("<title>A page</title><meta")).title == "A page"

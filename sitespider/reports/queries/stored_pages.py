@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from w3lib.encoding import html_to_unicode
-
 from sitespider.errors import UsageError
 from sitespider.parse.document import Document
+from sitespider.parse.encoding import decode
 from sitespider.parse.headers import header_in
 from sitespider.reports.queries.urls import IS_PAGE
 from sitespider.store.crawl import Crawl
@@ -46,7 +45,7 @@ def document_of(crawl: Crawl, row_id: int, url: str, *, numbered: str = "") -> D
 
 def source_text(url: str, headers: str, body: bytes) -> str:
     """Decode a body as a browser does, and normalise its line endings."""
-    text = html_to_unicode(header_in(headers, "Content-Type"), body, url=url)[1]
+    text = decode(body, header_in(headers, "Content-Type"), url)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
