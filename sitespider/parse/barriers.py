@@ -57,8 +57,12 @@ _BODY_HINT = re.compile(rb"password|captcha|turnstile|robot|human|traffic|browse
 _CLIENT_REDIRECT = re.compile(
     rb"""(?i)(?:location(?:\.href)?\s*=|location\.\w+\(|;\s*url=)\s*['"]?([^'"\s>]+)"""
 )
-_MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.DOTALL)
-_LETTERS = re.compile(rb"(?<![\w-])[a-z\x80-\xff]+(?![\w-])")
+_MARKUP = re.compile(rb"<(script|style)\b[^<]*+(?:<(?!/\1)[^<]*+)*+|<[^>]*+>?")
+# Makes a space of punctuation, and a zero of what joins letters into a code or a number.
+_WORD_BYTES = bytes(
+    byte if byte > 127 or chr(byte).isalpha() else ord("0" if chr(byte) in "0123456789_-" else " ")
+    for byte in range(256)
+)
 _HEAD_SIZE = 16 * 1024
 # A page within these bounds has no menus, so it may be nothing but a barrier.
 _SPARSE_SIZE = 64 * 1024
@@ -162,9 +166,13 @@ def text_digest(url: str, body: bytes) -> int | None:
     """Hash a page's text, ignoring numbers and its own URL. Returns None for an empty page."""
     if len(body) > _SPARSE_SIZE:  # Extracting the text would cost as much as parsing.
         return crc32(_without_url_or_digits(url, body))
-    url_words = set(_LETTERS.findall(url.lower().encode()))
-    words = [w for w in _LETTERS.findall(_MARKUP.sub(b" ", body.lower())) if w not in url_words]
+    url_words = set(_plain_words(url.lower().encode()))
+    words = [w for w in _plain_words(_MARKUP.sub(b" ", body.lower())) if w not in url_words]
     return hash(tuple(words)) if len(words) > 2 else None
+
+
+def _plain_words(text: bytes) -> list[bytes]:
+    return [word for word in text.translate(_WORD_BYTES).split() if ord("0") not in word]
 
 
 def _without_url_or_digits(url: str, markup: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """Compressing and decompressing stored bodies.
 
-A site's pages share their template, so a body is compressed with a *dictionary*: pieces of recent
+A site's pages share their template, so a body is compressed with a *dictionary*: two recent
 pages, stored once in the table `dictionaries`. A body that names no dictionary is a plain frame.
 """
 
@@ -12,13 +12,13 @@ from sitespider.compression import zstd
 from sitespider.store.database import Database
 
 _LEVEL = 1
-# A dictionary is made of this many pages' beginnings and ends, where a template is.
-_SAMPLES = 8
-_HEAD_SIZE = 12_000
-_TAIL_SIZE = 4_000
+# A dictionary is made of this many pages. Of a large one it has the beginning and the end.
+_SAMPLES = 2
+_HEAD_SIZE = 100_000
+_TAIL_SIZE = 28_000
 # Pages until the first dictionary, and then between dictionaries, which follow the site's sections.
-_FIRST_PERIOD = 64
-_PERIOD = 512
+_FIRST_PERIOD = 16
+_PERIOD = 256
 _CACHED_DICTIONARIES = 32
 
 

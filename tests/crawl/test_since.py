@@ -9,9 +9,15 @@ from tests.support.server import ScriptedResponse, mesh, page, tree
 LONG_AGO = "Mon, 06 Jan 2020 10:00:00 GMT"
 EVERYTHING = (
     "SELECT r.url, status, result, reason, depth, content_type, size, title, description,"
-    " canonical, noindex, digest, validator, p.anchors, b.body FROM url_rows r"
-    " LEFT JOIN pages p ON p.row_id = r.id LEFT JOIN bodies b ON b.row_id = r.id ORDER BY r.url"
+    " canonical, noindex, digest, validator, p.anchors FROM url_rows r"
+    " LEFT JOIN pages p ON p.row_id = r.id ORDER BY r.url"
 )
+
+
+def stored_by(shell):
+    with shell.open() as crawl:
+        bodies = {url: body for _, url, _, body in crawl.bodies()}
+    return shell.graph(), shell.query(EVERYTHING), bodies
 
 
 def with_tags(routes, confirmed):
@@ -49,10 +55,10 @@ def test_the_new_crawl_equals_a_full_one(shell, serve):
     shell.crawl(site, "--since", "last", "--check", "assets")
     assert len(confirmed) == 60
     assert shell.rows().outcome("/dying") == (404, "broken", "http-error")
-    copied = shell.graph(), shell.query(EVERYTHING)
+    copied = stored_by(shell)
 
     shell.crawl(site, "--check", "assets")
-    assert (shell.graph(), shell.query(EVERYTHING)) == copied
+    assert stored_by(shell) == copied
 
 
 def test_a_date_is_trusted_only_once_its_second_is_over(shell, serve):
@@ -84,13 +90,13 @@ def test_a_page_is_fetched_in_full_if_its_body_was_not_kept(shell, serve):
 
 
 def test_bodies_that_need_a_dictionary_are_copied_and_exported(shell, serve):
-    routes, confirmed = tree(80), []
+    routes, confirmed = tree(20), []
     site = serve(with_tags(routes, confirmed))
     shell.sitespider("crawl", site.url, "--db", "old.db")
-    assert shell.query("SELECT count(dictionary) FROM bodies", "old.db") == [(16,)]
+    assert shell.query("SELECT count(dictionary) FROM bodies", "old.db") == [(4,)]
     shell.crawl(site, "--since", "old.db")
     (shell.folder / "old.db").unlink()
     shell.sitespider("export", "warc", "-o", "all.warc")
     archive = (shell.folder / "all.warc").read_text()
-    assert len(confirmed) == 80
+    assert len(confirmed) == 20
     assert all(answer.body in archive for answer in routes.values())
