@@ -23,7 +23,7 @@ _POLL_INTERVAL = 0.03
 _RATE_WINDOW = 5
 # A batch of either size is committed at once.
 _BATCH_RESULTS = 64
-_BATCH_BYTES = 8 * limits.MiB
+_BATCH_BYTES = 4 * limits.MiB
 # With more results than this uncommitted, the writer is behind.
 _BACKLOG_RESULTS = 200
 # Larger pages are left to the writer, so that only one process ever holds a huge tree.
@@ -82,7 +82,7 @@ class Committer:
 
     def add(self, result: FetchResult) -> None:
         # Taking work from a writer that is behind keeps two cores busy, whatever pages weigh.
-        is_behind = (
+        is_behind = self._writer.is_busy and (
             self._added - self._committed > _BACKLOG_RESULTS
             or self._uncommitted_bytes > _BATCH_BYTES
         )

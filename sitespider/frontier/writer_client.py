@@ -65,6 +65,8 @@ class WriterClient:
         self._config = WriterConfig(db.location, db.name, since, agent, os.getpid())
         self._process, self._lifeline = _prestarted.pop() if _prestarted else _start_process()
         self._is_open = False
+        # From sending a call until the thread has its answer, which the event loop learns later.
+        self.is_busy = False
         # With one call at a time the process is free to read, so sending never blocks the loop.
         self._lock = asyncio.Lock()
         self._calls: SimpleQueue[asyncio.Future[Any] | None] = SimpleQueue()
@@ -103,6 +105,7 @@ class WriterClient:
             with suppress(OSError):  # The process has ended, which the answer will say.
                 pipe.send(self._process.stdin, (method, arguments))
             future = asyncio.get_running_loop().create_future()
+            self.is_busy = True
             self._calls.put(future)
             answer = await future
         if isinstance(answer, CrawlError):
@@ -124,6 +127,7 @@ class WriterClient:
                     f"The process that writes the database ended (status {self._process.wait()}): "
                     "check that the machine has memory to spare, then resume."
                 )
+            self.is_busy = False
             call_soon(_resolve, future, message)
 
 

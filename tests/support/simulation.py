@@ -74,6 +74,7 @@ class InProcessWriter:
 
     def __init__(self, crawl):
         self.batch_sizes = []
+        self.is_busy = False
         self._writer = writer_for(crawl)
 
     async def before_commit(self, batch):
@@ -83,7 +84,9 @@ class InProcessWriter:
         pass
 
     async def commit(self, batch):
+        self.is_busy = True
         await self.before_commit(batch)
+        self.is_busy = False
         self.batch_sizes.append(len(batch.pickled_results))
         return self._writer.commit(batch)
 
