@@ -22,7 +22,6 @@ _BATCH_SIZES = (1, 4, 16, 128)
 _FILE_HEADER = b"SQLite format 3"
 _CACHED_STATEMENTS = 400
 _BUSY_TIMEOUT = 60
-_PAGE_SIZE = 8192
 
 
 def is_sqlite_file(path: Path) -> bool:
@@ -134,11 +133,10 @@ class SqliteDatabase(Database):
     def prepare_for_writing(self, *, small_statements: bool = False) -> None:
         if small_statements:  # Otherwise each batch's statement journal is a temporary file.
             self.run("PRAGMA temp_store = MEMORY")
-        self.run(f"PRAGMA page_size = {_PAGE_SIZE}")  # It affects only an empty database.
         # A commit survives the process's death without waiting for the disk. A power cut can lose
         # the last commits, but does not corrupt the file.
         self.run("PRAGMA synchronous = NORMAL")
-        self.run("PRAGMA wal_autocheckpoint = 4000")
+        self.run("PRAGMA wal_autocheckpoint = 8000")
         self.run(f"PRAGMA journal_size_limit = {64 * MiB}")
         for _ in range(100):
             # This statement ignores the busy timeout, so retry it when workers start together.

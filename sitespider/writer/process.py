@@ -6,7 +6,8 @@ import signal
 import sys
 from contextlib import suppress
 from logging.handlers import QueueHandler
-from typing import IO, Any
+from multiprocessing.connection import Connection
+from typing import Any
 
 from sitespider import log
 from sitespider.errors import CrawlError
@@ -33,15 +34,15 @@ def serve(lifeline: int) -> None:
     dispatcher = _Dispatcher()
     with suppress(BrokenPipeError):
         for method, arguments in pipe.receive(sys.stdin.buffer):
-            pipe.send(answers, dispatcher.call(method, arguments))
+            answers.send(dispatcher.call(method, arguments))
     dispatcher.close()
     sys.stdout.flush()
     os._exit(0)  # Freeing the caches would only keep the user waiting.
 
 
-def _take_over_stdout() -> IO[bytes]:
+def _take_over_stdout() -> Connection:
     """Return the pipe for answers, and send anything that is printed to stderr instead."""
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    answers = Connection(os.dup(sys.stdout.fileno()), readable=False)
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2((sys.stderr or nowhere).fileno(), sys.stdout.fileno())
     return answers
@@ -50,13 +51,13 @@ def _take_over_stdout() -> IO[bytes]:
 class _PipeHandler(QueueHandler):
     """Sends log records to the crawl's process, which handles them as its own."""
 
-    def __init__(self, answers: IO[bytes]) -> None:
+    def __init__(self, answers: Connection) -> None:
         logging.Handler.__init__(self)
         self._answers = answers
 
     def enqueue(self, record: logging.LogRecord) -> None:
         with suppress(BrokenPipeError):
-            pipe.send(self._answers, record)
+            self._answers.send(record)
 
 
 class _Dispatcher:
