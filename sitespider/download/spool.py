@@ -6,7 +6,7 @@ from typing import IO
 
 from sitespider.limits import MiB
 
-_MAX_IN_MEMORY = 16 * MiB
+_MAX_IN_MEMORY = 8 * MiB
 # A smaller body is not worth a file descriptor.
 _MIN_FILE_SIZE = 128 * 1024
 

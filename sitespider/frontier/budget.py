@@ -4,7 +4,7 @@ import asyncio
 
 from sitespider.limits import MiB
 
-_MAX_BYTES = 16 * MiB
+_MAX_BYTES = 12 * MiB
 
 
 class ByteBudget:

@@ -5,6 +5,7 @@ A body is decompressed, decoded and parsed a chunk at a time, and only its URLs 
 
 import codecs
 import re
+import weakref
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -40,7 +41,7 @@ _MAX_BETWEEN_ELEMENTS = 2_000_000
 _ENTRY_NAMES = frozenset({"url", "sitemap", "item", "entry"})
 
 
-@dataclass(slots=True)
+@dataclass
 class Sitemap:
     """The pages and the further sitemaps that one sitemap lists."""
 
@@ -120,7 +121,8 @@ def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
 
 
 def _read_xml(url: str, texts: Iterator[str], sitemap: Sitemap) -> None:
-    reader = _EntryReader(url, sitemap)
+    # lxml's parser is in a reference cycle, which must not keep the URLs alive.
+    reader = _EntryReader(url, weakref.proxy(sitemap))
     # No entity can be defined, since parsing begins at the root. The stubs want a wider target.
     parser = etree.XMLParser(target=cast(Any, reader), recover=True)
     unread = ""

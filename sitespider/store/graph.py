@@ -66,6 +66,8 @@ _NODE_COLUMNS = ", ".join(f"r.{name}" for name in column_names(_NODE))
 _INSERT_NODES = f"INSERT INTO url_rows ({', '.join(column_names(_NODE))}) SELECT * FROM batch"
 _INSERT_LINKS = f"INSERT INTO link_rows ({', '.join(column_names(_LINK))}) SELECT * FROM batch"
 _UPDATE_NODES = update_from_batch(_NODE)
+# About how long an id is in a page's array.
+_CHARACTERS_PER_LINK = 6
 
 
 class GraphStore:
@@ -148,6 +150,19 @@ class GraphStore:
                 next_id += 1
         self._db.run(_INSERT_LINKS, batch=Batch(_LINK, new))
         return ids
+
+    def in_groups(self, ids: Collection[int], links: int) -> Iterator[list[int]]:
+        """Group rows so that each group's pages have about this many links, or are one page."""
+        source = "batch LEFT JOIN pages p ON p.row_id = batch.id"
+        sizes = self._db.fetch("batch.id, length(p.links)", source, batch=id_batch(sorted(ids)))
+        group, room = [], links
+        for row_id, size in sizes:
+            group.append(row_id)
+            if (room := room - 1 - (size or 0) // _CHARACTERS_PER_LINK) <= 0:
+                yield group
+                group, room = [], links
+        if group:
+            yield group
 
     def farther_targets(self, sources: Collection[Node]) -> list[Row]:
         """Find their links that give a better path, as (source, target, depth, non_clicks)."""

@@ -17,7 +17,8 @@ _ID_BITS = 44
 _ID_MASK = 2**_ID_BITS - 1
 _MISSING = 2**128
 
-_MAX_LINKS = 200_000
+# Just under a size at which a dict's table grows.
+_MAX_LINKS = 160_000
 # A key's hash is a tenth of its size. With 64 bits, a crawl of a million pages has one chance in
 # a million of a clash.
 _shrink: Callable[[Hashable], Hashable] = hash if sys.maxsize > 2**32 else lambda key: key

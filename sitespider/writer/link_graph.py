@@ -20,7 +20,7 @@ from sitespider.policy.patterns import Pattern
 from sitespider.policy.tokens import redact
 from sitespider.policy.urls import origin_of
 from sitespider.store.crawl import Counts
-from sitespider.store.database import Database
+from sitespider.store.database import Database, Row
 from sitespider.store.graph import GraphStore, Node
 from sitespider.store.patterns import PatternStore
 from sitespider.store.queue import QueueStore
@@ -61,8 +61,8 @@ class LinkGraph:
         self._by_url: dict[str, Node] = {}
         self._dirty: dict[Node, _Stored | None] = {}  # None for a new row.
         self._count_changes = Counts()
-        # Fetched rows with a better offer to pass on, and rows whose redirects may loop.
-        self._improved: set[Node] = set()
+        # Ids of fetched rows with a better offer to pass on, and rows whose redirects may loop.
+        self._improved: set[int] = set()
         self._redirects: set[int] = set()
 
     def node(self, row_id: int) -> Node:
@@ -124,7 +124,7 @@ class LinkGraph:
             node.signs, node.pattern = pattern if pattern and role in _SUSPECTS else (0, None)
         node.hops = min(node.hops, hops)
         if node.result in FETCHED:
-            self._improved.add(node)
+            self._improved.add(node.id)
         else:
             self.apply_policy(node)
 
@@ -199,9 +199,8 @@ class LinkGraph:
     def save(self) -> None:
         """Write the changes, and all that follows from them. Links must be stored by now."""
         self._write()
-        while self._improved:
+        if self._improved:
             self._propagate()
-            self._write()
         if self._redirects:
             self._break_redirect_loops()
             self._write()
@@ -211,7 +210,7 @@ class LinkGraph:
         self._write()
         self.last_stored_id = self._next_id - 1
         self._by_id, self._by_url = {}, {}
-        self.track([*keep, *self._improved])
+        self.track(keep)
 
     def _create(self, url: str, is_valid: bool) -> Node:
         is_internal = is_valid and self.policy.site.contains(url)
@@ -240,16 +239,25 @@ class LinkGraph:
 
     def _propagate(self) -> None:
         """Pass a better distance or role from fetched rows to the rows that they lead to."""
-        improved, self._improved = self._improved, set()
-        links = self._store.farther_targets(improved)
-        redirects = [(node, node.redirect_to) for node in improved if node.redirect_to]
-        targets = self.by_id([row[1] for row in (*links, *redirects)])
+        callers_nodes = list(self._by_id.values())
+        while self._improved:
+            improved, self._improved = self._improved, set()
+            for ids in self._store.in_groups(improved, links=SLICE_SIZE):
+                sources = self.by_id(ids)
+                links = self._store.farther_targets(sources.values())
+                for source in sources.values():
+                    if source.redirect_to:
+                        self._offer_redirect(source, self.node(source.redirect_to))
+                for start in range(0, max(len(links), 1), SLICE_SIZE):
+                    self._offer_paths(links[start : start + SLICE_SIZE])
+                    self._write()
+                    if len(self._by_id) > len(callers_nodes) + SLICE_SIZE:
+                        self.flush(keep=callers_nodes)
+
+    def _offer_paths(self, links: list[Row]) -> None:
+        nodes = self.by_id({row_id for link in links for row_id in link[:2]})
         for source, target, depth, non_clicks in links:
-            self.offer(
-                targets[target], Role.NONE, depth, self._by_id[source], non_clicks=non_clicks
-            )
-        for node, target in redirects:
-            self._offer_redirect(node, targets[target])
+            self.offer(nodes[target], Role.NONE, depth, nodes[source], non_clicks=non_clicks)
 
     def _break_redirect_loops(self) -> None:
         endless = self._store.endless_redirects(self._redirects)

@@ -1,7 +1,9 @@
 """Sitemaps as sites really serve them."""
 
+import gc
 import gzip
 import tracemalloc
+import weakref
 
 import pytest
 
@@ -93,3 +95,13 @@ def test_reading_stops_at_the_size_limit(monkeypatch):
 def test_an_element_that_is_too_deep_or_too_long_ends_the_reading(noise):
     read = read_sitemap(A, (FIRST + noise + REST).encode())
     assert (read.pages, read.is_complete) == ([A], False)
+
+
+def test_a_sitemap_is_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        body = b"<urlset><url><loc>/a</loc></url></urlset>"
+        reference = weakref.ref(read_sitemap("https://a.example/sitemap.xml", body))
+        assert reference() is None
+    finally:
+        gc.enable()

@@ -8,9 +8,10 @@ from sitespider.ipc.messages import CommitBatch
 from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.parse.sitemap import Sitemap
+from sitespider.policy.urls import path_of
 from sitespider.store.graph import GraphStore
 from sitespider.store.queue import AuxRequest, QueueStore
-from sitespider.writer import aux_requests, preparer, recorder
+from sitespider.writer import aux_requests, link_graph, preparer, recorder
 from tests.support.server import page
 from tests.support.simulation import ORIGIN, pages_of
 from tests.support.writer import batch_of, claims_in, crawl_to_the_end, new_crawl
@@ -87,3 +88,22 @@ def test_a_sitemap_is_recorded_in_slices(rows_at_once, monkeypatch):
         batch.add(FetchResult(claim, UrlRow(claim.url, 200, "ok"), sitemap=Sitemap(urls)))
         assert sorted(each.url for each in claims_in(writer.commit(batch))) == urls[:10]
     assert max(rows_at_once) == 4
+
+
+def test_a_shorter_path_to_many_listings_is_passed_on_in_slices(monkeypatch):
+    monkeypatch.setattr(link_graph, "SLICE_SIZE", 10)
+    listings = [f"/list/{n}" for n in range(4)]
+    pages = {"/": page("/far", "/late"), "/far": page("/farther"), "/farther": page(*listings)}
+    pages |= {path: page(*(f"{path}/{n}.png" for n in range(25))) for path in listings}
+    with new_crawl(start_url=ORIGIN, traps=False) as (crawl, writer):
+        batch, late = CommitBatch(), []
+        while claims := claims_in(writer.commit(batch)):
+            late += [claim for claim in claims if claim.url.endswith("/late")]
+            batch = batch_of((c, pages[path_of(c.url)]) for c in claims if c not in late)
+        changed, save_nodes = [], GraphStore.save_nodes
+        monkeypatch.setattr(
+            GraphStore, "save_nodes", lambda *given: (changed.append(given[2]), save_nodes(*given))
+        )
+        writer.commit(batch_of([(late[0], page(*listings))]))
+        assert {row.depth for row in crawl.rows() if row.url.endswith(".png")} == {3}
+    assert max(map(len, changed)) == 10
