@@ -7,7 +7,6 @@ Python's lock with the event loop, while a process has the second core to itself
 import asyncio
 import logging
 import os
-import select
 import subprocess
 import sys
 from collections import deque
@@ -77,7 +76,7 @@ class WriterClient:
     @property
     def is_busy(self) -> bool:
         """Whether a call is unanswered. The event loop learns of an answer only later."""
-        return bool(self._unanswered) and not select.select([self._answers], [], [], 0)[0]
+        return bool(self._unanswered) and not self._answers.poll()
 
     async def open(self) -> None:
         await self._call("open", self._config, log.logger.getEffectiveLevel())

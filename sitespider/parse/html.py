@@ -10,7 +10,7 @@ from sitespider import limits
 from sitespider.items import Link, LinkKind
 from sitespider.parse.css import hrefs_in_css
 from sitespider.parse.cues import MAX_ICON_LENGTH, cue_of, read_icon
-from sitespider.parse.document import HTML_IN_UTF_8, Document
+from sitespider.parse.document import Document
 from sitespider.parse.encoding import encoding_of
 from sitespider.parse.facts import (
     Attributes,
@@ -20,6 +20,7 @@ from sitespider.parse.facts import (
 )
 from sitespider.parse.headers import header_in
 from sitespider.parse.hrefs import Href
+from sitespider.parse.inner_documents import InnerDocuments
 from sitespider.parse.mime import declared_type
 from sitespider.parse.page import Page
 from sitespider.parse.srcset import urls_in_srcset
@@ -52,7 +53,6 @@ _REFRESH = re.compile(
         (?: (?P<quote>['"])(?P<quoted>.*?)(?:(?P=quote).*)? | (?P<bare>.*) )""",
     re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
-_DEEPEST_INNER_DOCUMENT = 8
 _HINTS = frozenset({"preconnect", "dns-prefetch"})
 _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<,]*;\s*rel=["']?canonical\b""", re.IGNORECASE)
 # An `a` element with no other attributes has no script or confirmation attached to it.
@@ -64,7 +64,7 @@ _RAW_TEXT = 10 * limits.LINK_TEXT
 
 
 def read_page(document: Document, *, with_links: bool = True) -> Page:
-    page, hrefs, _, cues = _read(document)
+    page, hrefs, _, cues = _read(document, InnerDocuments.of(document))
     if with_links:
         page.set_hrefs(hrefs, len(document.source))
         page.cues = _resolved_cues(page, hrefs, cues) if cues else []
@@ -95,7 +95,7 @@ def read_headers(page: Page, url: str, headers: str) -> None:
 
 def links_with_elements(document: Document) -> Iterator[tuple[Link, str, LexborNode]]:
     """Yield each link, every time that it occurs, with its href as written and its element."""
-    page, hrefs, nodes, _ = _read(document)
+    page, hrefs, nodes, _ = _read(document, InnerDocuments.of(document))
     page.set_hrefs(hrefs, len(document.source))
     kept, make = set(page.hrefs), page.resolver()
     for href, node in zip(hrefs, nodes, strict=True):
@@ -104,7 +104,7 @@ def links_with_elements(document: Document) -> Iterator[tuple[Link, str, LexborN
 
 
 def _read(
-    document: Document, nesting: int = 0
+    document: Document, inner: InnerDocuments, depth: int = 0
 ) -> tuple[Page, list[Href], list[LexborNode], dict[int, actions.Cue]]:
     """Return the page without its hrefs, every href, the element of each, and cues by position."""
     elements = [(node.tag, node.attributes, node) for node in document.select(_OTHER_ELEMENTS)]
@@ -145,8 +145,8 @@ def _read(
             if tag == "area" and (cue := actions.cue_in(attributes)):
                 cues[len(hrefs)] = cue
             hrefs += found
-        if tag in ("iframe", "template") and (held := inner_document(node, page.base, nesting)):
-            _, inner_hrefs, _, inner_cues = _read(held, nesting + 1)
+        if tag in ("iframe", "template") and (held := inner.parse(node, page.base, depth)):
+            _, inner_hrefs, _, inner_cues = _read(held, inner, depth + 1)
             cues |= {len(hrefs) + position: cue for position, cue in inner_cues.items()}
             hrefs += inner_hrefs
         nodes += [node] * (len(hrefs) - len(nodes))
@@ -164,18 +164,6 @@ def _resolved_cues(
     make = page.resolver()
     links = ((make(href), cued[href]) for href in page.hrefs if href in cued)
     return [(link.url, link.text, cue) for link, cue in links if link and link.valid]
-
-
-def inner_document(node: LexborNode, base: str, nesting: int) -> Document | None:
-    """Parse what a browser shows in an element, though the tree does not hold it."""
-    markup = None
-    if node.tag == "template" and "shadowrootmode" in node.attributes:
-        markup = (node.html or "").partition(">")[2]
-    elif node.tag == "iframe":
-        markup = node.attributes.get("srcdoc")
-    if not markup or nesting >= _DEEPEST_INNER_DOCUMENT:
-        return None
-    return Document(base, markup.encode(), HTML_IN_UTF_8)
 
 
 def refresh_href(content: str, base: str, page_url: str) -> Iterator[Href]:

@@ -70,3 +70,8 @@ def test_nested_links_do_not_each_read_all_the_text():
 
 def test_a_page_that_ends_within_a_meta_tag():
     assert read_page(document("<title>A page</title><meta")).title == "A page"
+
+
+def test_shadow_roots_that_nest_in_svg_are_not_read_once_for_each_path():
+    page = read_page(document("<a href=/a>a</a>" + "<svg><template shadowrootmode=open>" * 300))
+    assert [link.url for link in page.links()] == [f"{URL}a"]

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 from sitespider.items import Link, LinkKind
 from sitespider.parse.document import HTML_IN_UTF_8, Document
 from sitespider.parse.hrefs import HrefCache, LinkResolver
-from sitespider.parse.html import inner_document
+from sitespider.parse.inner_documents import InnerDocuments
 from sitespider.reports.queries.link_lines import INNER_DOCUMENTS, URL_ATTRIBUTES, href_of
 from sitespider.reports.styles.cascade import ancestry
 from sitespider.reports.styles.scripts import apply_document_writes
@@ -65,7 +65,7 @@ def read_placements(
     marked = mark_outside_html(document.source)
     if (source := apply_document_writes(marked or document.source)) != document.source:
         document = Document(document.url, source, HTML_IN_UTF_8)
-    outbound = _outbound_links(document, is_third_party, sheets)
+    outbound = _outbound_links(document, is_third_party, sheets, InnerDocuments.of(document))
     _add_neighbour_signals([each for each in outbound if each.link.kind == "a"], is_spam)
     found: Placements = {}
     for each in outbound:
@@ -84,22 +84,23 @@ def _outbound_links(
     document: Document,
     is_third_party: Callable[[str], bool],
     sheets: StoredSheets | None,
-    nesting: int = 0,
+    documents: InnerDocuments,
+    depth: int = 0,
 ) -> list[_OutboundLink]:
     """Return the outbound links of a document and its inner documents, with hiding signals."""
     base, holding = document.base, document.select(INNER_DOCUMENTS)
-    holders = [(node, held) for node in holding if (held := inner_document(node, base, nesting))]
+    holders = [(node, held) for node in holding if (held := documents.parse(node, base, depth))]
     has_external_base = base != document.url and is_third_party(base)
     nodes = document.select(_ANY_LINK if has_external_base else _MAYBE_OUTBOUND)
     outbound = list(_resolve_outbound(nodes, base, document.encoding, is_third_party))
     if not (outbound or holders):
         return []
     detector = HidingDetector(
-        document, sheets, is_inner=nesting > 0, has_external_base=has_external_base
+        document, sheets, is_inner=depth > 0, has_external_base=has_external_base
     )
     _add_hiding_signals(detector, outbound)
     for holder, inner_doc in holders:
-        inner = _outbound_links(inner_doc, is_third_party, sheets, nesting + 1)
+        inner = _outbound_links(inner_doc, is_third_party, sheets, documents, depth + 1)
         if hidden := detector.detect(holder):
             for each in inner:
                 if each.link.kind in ("a", "iframe"):
