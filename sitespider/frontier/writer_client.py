@@ -9,10 +9,10 @@ import logging
 import os
 import subprocess
 import sys
-from collections import deque
+import threading
 from contextlib import suppress
 from io import FileIO
-from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, cast
 
 from sitespider import log
@@ -65,18 +65,13 @@ class WriterClient:
         self._config = WriterConfig(db.location, db.name, since, agent, os.getpid())
         self._process, self._lifeline = _prestarted.pop() if _prestarted else _start_process()
         self._is_open = False
+        # From sending a call until the thread has its answer, which the event loop learns later.
+        self.is_busy = False
         # With one call at a time the process is free to read, so sending never blocks the loop.
         self._lock = asyncio.Lock()
-        assert self._process.stdout
-        self._answers = Connection(os.dup(self._process.stdout.fileno()), writable=False)
-        # There are several only if a caller was cancelled.
-        self._unanswered: deque[asyncio.Future[Any]] = deque()
-        self._is_reading = False
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether a call is unanswered. The event loop learns of an answer only later."""
-        return bool(self._unanswered) and not self._answers.poll()
+        self._calls: SimpleQueue[asyncio.Future[Any] | None] = SimpleQueue()
+        # A daemon, so that a forced exit need not wait for a database that is away.
+        threading.Thread(target=self._read_answers, name="sitespider-writer", daemon=True).start()
 
     async def open(self) -> None:
         await self._call("open", self._config, log.logger.getEffectiveLevel())
@@ -100,8 +95,8 @@ class WriterClient:
             self._process.kill()  # A forced exit does not wait for the database.
             raise
         finally:
-            asyncio.get_running_loop().remove_reader(self._answers.fileno())
-            with suppress(OSError), self._answers, self._lifeline, self._process:
+            self._calls.put(None)
+            with suppress(OSError), self._lifeline, self._process:
                 pass
 
     async def _call(self, method: str, *arguments: object) -> object:
@@ -109,30 +104,33 @@ class WriterClient:
         async with self._lock:
             with suppress(OSError):  # The process has ended, which the answer will say.
                 pipe.send(self._process.stdin, (method, arguments))
-            loop = asyncio.get_running_loop()
-            self._unanswered.append(future := loop.create_future())
-            if not self._is_reading:
-                loop.add_reader(self._answers.fileno(), self._read_message)
-                self._is_reading = True
+            future = asyncio.get_running_loop().create_future()
+            self.is_busy = True
+            self._calls.put(future)
             answer = await future
         if isinstance(answer, CrawlError):
             raise answer
         return answer
 
-    def _read_message(self) -> None:
-        """Handle a log record, or give the oldest call its answer."""
-        try:
-            message = self._answers.recv()
-        except (EOFError, OSError):
-            message = CrawlError(
-                f"The process that writes the database ended (status {self._process.wait()}): "
-                "check that the machine has memory to spare, then resume."
-            )
-            if not self._unanswered:  # The next call reads again, and gets this error.
-                asyncio.get_running_loop().remove_reader(self._answers.fileno())
-                self._is_reading = False
-                return
-        if isinstance(message, logging.LogRecord):
-            logging.getLogger(message.name).handle(message)
-        elif not (future := self._unanswered.popleft()).cancelled():
-            future.set_result(message)
+    def _read_answers(self) -> None:
+        """In a thread: pass each call's log records, and then its answer, to the event loop."""
+        assert self._process.stdout
+        messages = pipe.receive(self._process.stdout)
+        for future in iter(self._calls.get, None):
+            call_soon = future.get_loop().call_soon_threadsafe
+            for message in messages:
+                if not isinstance(message, logging.LogRecord):
+                    break
+                call_soon(logging.getLogger(message.name).handle, message)
+            else:
+                message = CrawlError(
+                    f"The process that writes the database ended (status {self._process.wait()}): "
+                    "check that the machine has memory to spare, then resume."
+                )
+            self.is_busy = False
+            call_soon(_resolve, future, message)
+
+
+def _resolve(future: asyncio.Future[Any], answer: object) -> None:
+    if not future.cancelled():
+        future.set_result(answer)

@@ -6,8 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from logging.handlers import QueueHandler
-from multiprocessing.connection import Connection
-from typing import Any
+from typing import IO, Any
 
 from sitespider import log
 from sitespider.errors import CrawlError
@@ -34,15 +33,15 @@ def serve(lifeline: int) -> None:
     dispatcher = _Dispatcher()
     with suppress(BrokenPipeError):
         for method, arguments in pipe.receive(sys.stdin.buffer):
-            answers.send(dispatcher.call(method, arguments))
+            pipe.send(answers, dispatcher.call(method, arguments))
     dispatcher.close()
     sys.stdout.flush()
     os._exit(0)  # Freeing the caches would only keep the user waiting.
 
 
-def _take_over_stdout() -> Connection:
+def _take_over_stdout() -> IO[bytes]:
     """Return the pipe for answers, and send anything that is printed to stderr instead."""
-    answers = Connection(os.dup(sys.stdout.fileno()), readable=False)
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2((sys.stderr or nowhere).fileno(), sys.stdout.fileno())
     return answers
@@ -51,13 +50,13 @@ def _take_over_stdout() -> Connection:
 class _PipeHandler(QueueHandler):
     """Sends log records to the crawl's process, which handles them as its own."""
 
-    def __init__(self, answers: Connection) -> None:
+    def __init__(self, answers: IO[bytes]) -> None:
         logging.Handler.__init__(self)
         self._answers = answers
 
     def enqueue(self, record: logging.LogRecord) -> None:
         with suppress(BrokenPipeError):
-            self._answers.send(record)
+            pipe.send(self._answers, record)
 
 
 class _Dispatcher:
