@@ -7,32 +7,24 @@ Python's lock with the event loop, while a process has the second core to itself
 import asyncio
 import logging
 import os
-import subprocess
-import sys
 import threading
 from contextlib import suppress
-from io import FileIO
 from queue import SimpleQueue
 from typing import Any, cast
 
 from sitespider import log
 from sitespider.errors import CrawlError
 from sitespider.ipc import pipe
+from sitespider.ipc.child import Child
 from sitespider.ipc.messages import CommitBatch, CommitResult, WriterConfig
-from sitespider.lifeline import open_lifeline
 from sitespider.store.database import Database
 from sitespider.store.graph import Node
 from sitespider.store.queue import Claim
 from sitespider.store.responses import ReferencePage
 
-# Under Scrapyd the package is in an egg that only `sys.path` knows of.
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "import sitespider.writer.process as p; p.serve(int(sys.argv[1]))"
-)
 _PIPE_SIZE = 2**20
 
-_prestarted: list[tuple[subprocess.Popen[bytes], FileIO]] = []
+_prestarted: list[Child] = []
 
 
 def prestart_writer() -> None:
@@ -40,19 +32,8 @@ def prestart_writer() -> None:
     _prestarted.append(_start_process())
 
 
-def _start_process() -> tuple[subprocess.Popen[bytes], FileIO]:
-    """Return the process, and this end of its lifeline."""
-    childs_end, lifeline = open_lifeline()
-    with childs_end:
-        process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, str(childs_end.fileno()), *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pass_fds=[childs_end.fileno()],
-            pipesize=_PIPE_SIZE,
-            start_new_session=True,  # After Ctrl-C it must still commit what it is sent.
-        )
-    return process, lifeline
+def _start_process() -> Child:
+    return Child("sitespider.writer.process", _PIPE_SIZE)
 
 
 class WriterClient:
@@ -63,7 +44,7 @@ class WriterClient:
 
     def __init__(self, db: Database, since: str | None, agent: str) -> None:
         self._config = WriterConfig(db.location, db.name, since, agent, os.getpid())
-        self._process, self._lifeline = _prestarted.pop() if _prestarted else _start_process()
+        self._process = _prestarted.pop() if _prestarted else _start_process()
         self._is_open = False
         # From sending a call until the thread has its answer, which the event loop learns later.
         self.is_busy = False
@@ -96,14 +77,12 @@ class WriterClient:
             raise
         finally:
             self._calls.put(None)
-            with suppress(OSError), self._lifeline, self._process:
-                pass
+            self._process.close()
 
     async def _call(self, method: str, *arguments: object) -> object:
-        assert self._process.stdin
         async with self._lock:
             with suppress(OSError):  # The process has ended, which the answer will say.
-                pipe.send(self._process.stdin, (method, arguments))
+                pipe.send(self._process.input, (method, arguments))
             future = asyncio.get_running_loop().create_future()
             self.is_busy = True
             self._calls.put(future)
@@ -114,8 +93,7 @@ class WriterClient:
 
     def _read_answers(self) -> None:
         """In a thread: pass each call's log records, and then its answer, to the event loop."""
-        assert self._process.stdout
-        messages = pipe.receive(self._process.stdout)
+        messages = pipe.receive(self._process.output)
         for future in iter(self._calls.get, None):
             call_soon = future.get_loop().call_soon_threadsafe
             for message in messages:
@@ -124,8 +102,8 @@ class WriterClient:
                 call_soon(logging.getLogger(message.name).handle, message)
             else:
                 message = CrawlError(
-                    f"The process that writes the database ended (status {self._process.wait()}): "
-                    "check that the machine has memory to spare, then resume."
+                    f"The process that writes the database {self._process.describe_end()}, "
+                    "then resume."
                 )
             self.is_busy = False
             call_soon(_resolve, future, message)

@@ -1,1 +1,1 @@
-"""The messages between the frontier and the writer, and the work on a result that either may do."""
+"""Child processes, their pipes, and the messages between the frontier and the writer."""

@@ -45,7 +45,7 @@ class HostReport:
 
 @dataclass
 class CommitBatch:
-    """What is to be written in one transaction, and this worker's state."""
+    """What is to be written, in one transaction unless it is large, and this worker's state."""
 
     # Each result is pickled as it is added, while it is still in the processor's cache.
     pickled_results: deque[bytes] = field(default_factory=deque)

@@ -1,4 +1,4 @@
-"""Sending Python objects over the pipes between a crawl's process and its writer."""
+"""Sending Python objects over the pipes between a process and its child."""
 
 import pickle
 from collections.abc import Iterator

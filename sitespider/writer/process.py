@@ -12,7 +12,6 @@ from sitespider import log
 from sitespider.errors import CrawlError
 from sitespider.ipc import pipe
 from sitespider.ipc.messages import WriterConfig
-from sitespider.lifeline import end_with_parent
 from sitespider.memory import tune_memory
 from sitespider.store.crawl import Crawl
 from sitespider.store.locations import connect
@@ -21,8 +20,7 @@ from sitespider.writer.writer import Writer
 logger = logging.getLogger(__name__)
 
 
-def serve(lifeline: int) -> None:
-    end_with_parent(lifeline)
+def serve() -> None:
     answers = _take_over_stdout()
     # A service manager signals every process. The crawl's own will close the pipe in good order.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

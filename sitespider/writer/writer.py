@@ -1,4 +1,4 @@
-"""The writer's transaction: it records a batch of results, and claims more tasks."""
+"""The writer's transactions: they record a batch of results, and claim more tasks."""
 
 import logging
 from collections.abc import Iterable

@@ -8,7 +8,6 @@ connections, or runs the user's main script again.
 """
 
 import os
-import subprocess
 import sys
 import threading
 import traceback
@@ -23,13 +22,12 @@ from typing import Any, Protocol, TypeVar
 
 from sitespider.errors import CrawlError
 from sitespider.ipc import pipe
+from sitespider.ipc.child import Child
 from sitespider.limits import MiB
 from sitespider.memory import tune_memory
 from sitespider.store.crawl import Crawl
 from sitespider.store.locations import connect
 
-# Under Scrapyd the package is in an egg that only `sys.path` knows of.
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
 _BATCH_BYTES = MiB // 8
 # Counted for each item besides its size, so that a batch of tiny pages is bounded too.
 _ITEM_BYTES = 4096
@@ -126,12 +124,7 @@ class _Worker:
     """A process that runs `serve`, which answers each message in turn."""
 
     def __init__(self, crawl: Crawl, set_up: Callable[[Crawl], object]) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C goes to the caller alone, which then stops it.
-        )
+        self._process = Child(__name__)
         self._unanswered: SimpleQueue[Future[Any] | None] = SimpleQueue()
         # A daemon, so that a job which is abandoned does not keep the program from ending.
         threading.Thread(target=self._read_answers, daemon=True).start()
@@ -144,28 +137,23 @@ class _Worker:
 
     def submit(self, message: object) -> Future[Any]:
         future: Future[Any] = Future()
-        assert self._process.stdin
         with suppress(OSError):  # The process has ended, which the answer will say.
-            pipe.send(self._process.stdin, message)
+            pipe.send(self._process.input, message)
         self._unanswered.put(future)
         return future
 
     def close(self) -> None:
         self._process.kill()
-        self._process.wait()
         self._unanswered.put(None)
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
+        self._process.close()
 
     def _read_answers(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout:
-            answers = pipe.receive(self._process.stdout)
+        answers = pipe.receive(self._process.output)
+        with suppress(ValueError):  # The pipe has been closed, since the job was abandoned.
             for future in iter(self._unanswered.get, None):
                 answer = next(answers, None) or CrawlError(
-                    f"A process that reads the stored pages ended (status {self._process.wait()}): "
-                    "check that the machine has memory to spare, then try again."
+                    f"A process that reads the stored pages {self._process.describe_end()}, "
+                    "then try again."
                 )
                 if isinstance(answer, Exception):
                     future.set_exception(answer)
@@ -196,7 +184,7 @@ def serve() -> None:
 
 
 def _read_messages(messages: SimpleQueue[Any]) -> None:
-    """Queue the caller's messages. End the process when the caller ends, even during a batch."""
+    """Queue the caller's messages, so that it never waits to send one during a batch."""
     try:
         for message in pipe.receive(sys.stdin.buffer):
             messages.put(message)

@@ -1,0 +1,44 @@
+"""Starting a child process that runs one of our modules, and ends with this process."""
+
+import subprocess
+import sys
+from contextlib import suppress
+
+from sitespider.lifeline import open_lifeline
+
+# Under Scrapyd the package is in an egg that only `sys.path` knows of.
+_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[2:]; from sitespider.lifeline import end_with_parent; "
+    "end_with_parent(int(sys.argv[1])); from {module} import serve; serve()"
+)
+
+
+class Child:
+    """A process that runs a module's `serve`, with pipes for its standard input and output."""
+
+    def __init__(self, module: str, pipe_size: int = -1) -> None:
+        childs_end, self._lifeline = open_lifeline()
+        program = _PROGRAM.format(module=module)
+        with childs_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", program, str(childs_end.fileno()), *sys.path],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=[childs_end.fileno()],
+                pipesize=pipe_size,
+                start_new_session=True,  # Ctrl-C goes to the parent, which decides when to stop.
+            )
+        assert self._process.stdin and self._process.stdout
+        self.input, self.output = self._process.stdin, self._process.stdout
+
+    def describe_end(self) -> str:
+        """Wait for a process that has closed its output, and say how it ended and what to check."""
+        return f"ended (status {self._process.wait()}): check that the machine has memory to spare"
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        """Close the pipes, and wait for the process to end."""
+        with suppress(OSError), self._lifeline, self._process:
+            pass
