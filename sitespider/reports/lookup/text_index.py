@@ -13,7 +13,7 @@ from sitespider.store.crawl import Crawl
 
 # A commit ends at whichever limit it reaches first.
 _PAGES_PER_COMMIT = 500
-_CHARACTERS_PER_COMMIT = 4 * MiB
+_CHARACTERS_PER_COMMIT = 2 * MiB
 
 
 class _PageWords(NamedTuple):
