@@ -66,7 +66,7 @@ class CurlDownloadHandler:
         body = Spool(self._spool_budget)
         try:
             reply, flags = await self._transfer(request, task, body)
-            # Any other request is one that a task is waiting for.
+            # A request with no task must not wait: a task that holds bytes may be waiting for it.
             if task and self._frontier.budget.is_full:
                 await self._frontier.budget.wait_for_room()
             response = reply.response(request.url, flags)

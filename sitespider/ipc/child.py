@@ -4,11 +4,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from sitespider.lifeline import open_lifeline
+from sitespider.parent_pipe import open_parent_pipe
 
 # Under Scrapyd the package is in an egg that only `sys.path` knows of.
 _PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[2:]; from sitespider.lifeline import end_with_parent; "
+    "import sys; sys.path[:] = sys.argv[2:]; from sitespider.parent_pipe import end_with_parent; "
     "end_with_parent(int(sys.argv[1])); from {module} import serve; serve()"
 )
 
@@ -17,7 +17,7 @@ class Child:
     """A process that runs a module's `serve`, with pipes for its standard input and output."""
 
     def __init__(self, module: str, pipe_size: int = -1) -> None:
-        childs_end, self._lifeline = open_lifeline()
+        childs_end, self._parent_pipe = open_parent_pipe()
         program = _PROGRAM.format(module=module)
         with childs_end:
             self._process = subprocess.Popen(
@@ -40,5 +40,5 @@ class Child:
 
     def close(self) -> None:
         """Close the pipes, and wait for the process to end."""
-        with suppress(OSError), self._lifeline, self._process:
+        with suppress(OSError), self._parent_pipe, self._process:
             pass

@@ -16,7 +16,8 @@ from sitespider.parse.page import Page
 
 _ESCAPE = re.compile(r"\\(?:[0-9a-fA-F]{1,6}[ \t\n]?|\*/|.)", re.DOTALL)
 # Escaped ASCII punctuation is held as lone surrogates, which decoded text never has, so that the
-# scanner takes it for part of a name. These two stand for no character, and only the first is one.
+# scanner takes it for part of a name. `_EMPTY` and `_ESCAPED_NEWLINE` are removed from a URL,
+# and `_ESCAPED_NEWLINE` is not part of a name.
 _FIRST_SURROGATE, _LAST_SURROGATE = 0xD800, 0xDFFF
 _EMPTY, _ESCAPED_NEWLINE = "\ud880", "\ud881"
 _UNESCAPE = {_FIRST_SURROGATE + code: chr(code) for code in range(128)}
@@ -87,10 +88,14 @@ def hrefs_in_css(css: str) -> Sequence[Href]:
     return hrefs
 
 
+def normalise_newlines(css: str) -> str:
+    """Turn each of CSS's newlines into a line feed."""
+    return re.sub("\r\n?|\f", "\n", css) if "\r" in css or "\f" in css else css
+
+
 def _references(css: str) -> Iterator[tuple[str, bool]]:
     """Yield each URL, and whether an `@import` names it."""
-    if "\r" in css or "\f" in css:
-        css = re.sub("\r\n?|\f", "\n", css)
+    css = normalise_newlines(css)
     if "\\" in css:
         css = _ESCAPE.sub(lambda escape: _without_backslash(escape[0]), css)
     # For each open bracket from the outermost `image-set(`, whether it belongs to one.

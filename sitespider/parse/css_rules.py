@@ -10,6 +10,8 @@ from functools import cache
 
 import tinycss2
 
+from sitespider.parse.css import normalise_newlines
+
 # Text in which a bracket or a separator has no meaning: a string, a comment or an escape.
 _OPAQUE = r"""
       "[^"\\\n]*+(?:\\.?[^"\\\n]*+)*+"? | '[^'\\\n]*+(?:\\.?[^'\\\n]*+)*+'?
@@ -74,12 +76,12 @@ def rules(css: str, *, is_nested: bool = False) -> Iterator[tuple[str, str]]:
     `is_nested` means that `css` is a style rule's contents, where there are declarations too.
     """
     invalid = ""
-    for prelude, block in _pieces(_with_newlines(css), ";"):
+    for prelude, block in _pieces(normalise_newlines(css), ";"):
         if block is not None:
             yield _normalised(invalid + prelude), block
             invalid = ""
         elif invalid or not (is_nested or _AT_KEYWORD.match(_normalised(prelude))):
-            invalid = ";"  # A semicolon does not end a selector, but spoils it.
+            invalid = ";"  # A semicolon does not end a selector, but makes it invalid.
 
 
 def declarations(block: str) -> Iterator[tuple[str, str, bool]]:
@@ -87,7 +89,7 @@ def declarations(block: str) -> Iterator[tuple[str, str, bool]]:
 
     A name that cannot be written without escapes is no property's, and is left out.
     """
-    for text, inner_block in _pieces(_with_newlines(block), ";"):
+    for text, inner_block in _pieces(normalise_newlines(block), ";"):
         if inner_block is None and (found := _DECLARATION.match(_normalised(text))):
             value, is_important = _IMPORTANT.subn("", found[2])
             yield found[1].lower(), value.strip(), bool(is_important)
@@ -98,10 +100,6 @@ def split(text: str, separators: str) -> list[str]:
     is_plain = len(separators) == 1 and _IS_PLAIN(text)
     parts = text.split(separators) if is_plain else (x for x, _ in _pieces(text, separators))
     return list(filter(None, map(str.strip, parts)))
-
-
-def _with_newlines(css: str) -> str:
-    return css.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")
 
 
 def _normalised(text: str) -> str:

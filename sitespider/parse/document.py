@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from sitespider import limits
 from sitespider.parse.encoding import decode, encoding_of
 from sitespider.parse.mime import declared_type
-from sitespider.parse.tree_limits import affordable_parts
+from sitespider.parse.tree_limits import parts_within_limits
 from sitespider.policy import urls
 
 # The content type for markup that is already UTF-8, overriding any `meta` charset in it.
@@ -46,7 +46,7 @@ class Document:
             source = _EMPTY_XHTML_ELEMENT.sub(rb"<\1\2></\1>", source)
         self._trees = [
             LexborHTMLParser(part, options=LexborDocumentOptions.WO_EVENTS)
-            for part in affordable_parts(source)
+            for part in parts_within_limits(source)
         ]
 
     def select(self, selector: str) -> list[LexborNode]:

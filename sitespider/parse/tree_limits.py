@@ -80,7 +80,7 @@ _MAX_ATTRIBUTES = 1_000
 _LONG_TAG = 8_000
 
 
-def affordable_parts(source: bytes) -> list[bytes]:
+def parts_within_limits(source: bytes) -> list[bytes]:
     """Return the markup to parse, each part as a tree of its own. Normally that is `[source]`."""
     source = _with_few_attributes(source)
     tags = source.count(b"<")

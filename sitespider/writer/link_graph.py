@@ -243,16 +243,19 @@ class LinkGraph:
         while self._improved:
             improved, self._improved = self._improved, set()
             for ids in self._store.in_groups(improved, links=SLICE_SIZE):
-                sources = self.by_id(ids)
-                links = self._store.farther_targets(sources.values())
-                for source in sources.values():
-                    if source.redirect_to:
-                        self._offer_redirect(source, self.node(source.redirect_to))
-                for start in range(0, max(len(links), 1), SLICE_SIZE):
-                    self._offer_paths(links[start : start + SLICE_SIZE])
-                    self._write()
-                    if len(self._by_id) > len(callers_nodes) + SLICE_SIZE:
-                        self.flush(keep=callers_nodes)
+                self._propagate_from(self.by_id(ids).values(), keep=callers_nodes)
+
+    def _propagate_from(self, sources: Collection[Node], keep: Collection[Node]) -> None:
+        links = self._store.farther_targets(sources)
+        for source in sources:
+            if source.redirect_to:
+                self._offer_redirect(source, self.node(source.redirect_to))
+        # At least once, so that the redirects' offers are written too.
+        for start in range(0, max(len(links), 1), SLICE_SIZE):
+            self._offer_paths(links[start : start + SLICE_SIZE])
+            self._write()
+            if len(self._by_id) > len(keep) + SLICE_SIZE:
+                self.flush(keep)
 
     def _offer_paths(self, links: list[Row]) -> None:
         nodes = self.by_id({row_id for link in links for row_id in link[:2]})

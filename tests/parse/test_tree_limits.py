@@ -3,7 +3,7 @@
 import pytest
 
 from sitespider.parse.document import Document
-from sitespider.parse.tree_limits import affordable_parts
+from sitespider.parse.tree_limits import parts_within_limits
 
 LAST = '<a href="/last">end</a>'
 
@@ -68,4 +68,4 @@ def test_a_tag_with_many_attributes_keeps_its_link():
     ids=["fonts", "a wrapper", "cells", "a list", "a drawing", "a script", "a long attribute"],
 )
 def test_untidy_or_large_markup_is_not_changed(markup):
-    assert affordable_parts(markup.encode()) == [markup.encode()]
+    assert parts_within_limits(markup.encode()) == [markup.encode()]

@@ -13,8 +13,8 @@ import threading
 from io import FileIO
 
 
-def open_lifeline() -> tuple[FileIO, FileIO]:
-    """In the parent: return the child's end of a new lifeline, and the end to keep open.
+def open_parent_pipe() -> tuple[FileIO, FileIO]:
+    """In the parent: return the child's end of a new pipe, and the end to keep open.
 
     Each child needs its own.
     """
@@ -25,21 +25,21 @@ def open_lifeline() -> tuple[FileIO, FileIO]:
     return FileIO(read_end), kept
 
 
-def end_with_parent(lifeline: int) -> None:
+def end_with_parent(parent_pipe: int) -> None:
     """In the child: be killed as soon as the parent's end of this file descriptor closes."""
     if sys.platform == "linux":
         # The kernel sends the signal, so no Python code has to run. See O_ASYNC in fcntl(2).
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        _die_if_closed(lifeline, timeout_ms=0)  # It may have closed already.
+        fcntl.fcntl(parent_pipe, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent_pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent_pipe, fcntl.F_SETFL, os.O_ASYNC)
+        _die_if_closed(parent_pipe, timeout_ms=0)  # It may have closed already.
     else:
         # A thread must wait for any C code that holds Python's lock.
-        threading.Thread(target=_die_if_closed, args=(lifeline, None), daemon=True).start()
+        threading.Thread(target=_die_if_closed, args=(parent_pipe, None), daemon=True).start()
 
 
-def _die_if_closed(lifeline: int, timeout_ms: int | None) -> None:
+def _die_if_closed(parent_pipe: int, timeout_ms: int | None) -> None:
     poll = select.poll()
-    poll.register(lifeline, select.POLLIN)
+    poll.register(parent_pipe, select.POLLIN)
     if poll.poll(timeout_ms):
         os.kill(os.getpid(), signal.SIGKILL)

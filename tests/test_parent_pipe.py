@@ -11,7 +11,7 @@ from tests.support.timing import is_running
 
 CHILD = """
 import os, sys
-from sitespider.lifeline import end_with_parent
+from sitespider.parent_pipe import end_with_parent
 {before}
 end_with_parent(int(sys.argv[1]))
 print(os.getpid(), flush=True)
@@ -20,8 +20,8 @@ print(os.getpid(), flush=True)
 # The thread that starts the child ends at once, and a forked copy of the parent lives on.
 PARENT = """
 import os, subprocess, sys, threading
-from sitespider.lifeline import open_lifeline
-childs_end, kept = open_lifeline()
+from sitespider.parent_pipe import open_parent_pipe
+childs_end, kept = open_parent_pipe()
 command = [sys.executable, "-c", sys.argv[1], str(childs_end.fileno())]
 start = lambda: subprocess.Popen(command, pass_fds=[childs_end.fileno()])
 thread = threading.Thread(target=start)
