@@ -122,7 +122,7 @@ def read_body(result: FetchResult, response: Response) -> None:
             is_cut = _WHY_TRUNCATED.keys() & response.flags or meta.UNFINISHED in response.meta
             result.unparsed = response.url, response.body, not is_cut
         elif row.content_type == "text/css" and claim.internal:
-            result.page = read_stylesheet(response.url, response.body, result.content_type)
+            result.set_page(read_stylesheet(response.url, response.body, result.content_type))
         if claim.internal:
             result.body, result.headers = response.body, _stored_headers(response)
 

@@ -106,16 +106,20 @@ class FetchResult:
             logger.exception("Cannot parse %s: please report this", url)
             self._mark_truncated("it could not be parsed")
             return None
-        self.page = page
         if not self.has_title:
             self.row.title = page.title
         if not is_complete:
             page.anchors = None
         if is_internal:
             read_headers(page, url, self.headers)
+        self.set_page(page)
+        return page
+
+    def set_page(self, page: Page) -> None:
+        """Keep a parsed page or style sheet, and mark the row if some of its links were cut."""
+        self.page = page
         if page.too_many_links:
             self._mark_truncated(f"only the first {len(page.hrefs):,} links are read")
-        return page
 
     def _mark_truncated(self, note: str) -> None:
         self.row.reason, self.note, self.validator = "truncated", note, None
