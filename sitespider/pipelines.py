@@ -5,7 +5,7 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 
 from sitespider.integration import serialize
-from sitespider.integration.run import frontier_of
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.items import UrlRow
 
 
@@ -19,6 +19,7 @@ class DatabasePipeline:
     def __init__(self, crawler: Crawler) -> None:
         self._frontier = frontier_of(crawler)
         self._stats = crawler.stats
+        self._counts_items = run_of(crawler).is_plain  # See `extensions.corestats`.
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -29,5 +30,6 @@ class DatabasePipeline:
             self._frontier.add_row(item)
         else:
             self._frontier.add_item(serialize.dumps(item, or_as_text=True))
-        self._stats.inc_value("item_scraped_count")
+        if self._counts_items:
+            self._stats.inc_value("item_scraped_count")
         return item

@@ -31,6 +31,11 @@ class RuleSet:
         self.follows_all = any(extractor.takes_all for extractor in self._extractors)
 
     @property
+    def maps_site(self) -> bool:
+        """Whether every link is followed, in bulk or by a request."""
+        return self.follows_all or bool(self._catch_all_positions)
+
+    @property
     def follows_any(self) -> bool:
         """Whether any links are followed in bulk."""
         return bool(self._extractors)

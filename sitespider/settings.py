@@ -1,4 +1,4 @@
-"""The project's Scrapy settings. Options are not here: see `sitespider.options`."""
+"""The project's Scrapy settings. The spider installs its components itself, in any project."""
 
 import sys
 
@@ -15,20 +15,6 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 # Each of these opens a port that runs Python.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
-
-DOWNLOADER_MIDDLEWARES = {
-    "sitespider.middlewares.dedupe.DedupeAndAssetFilterMiddleware": 50,
-    "sitespider.middlewares.folder.FolderMiddleware": 90,
-    "sitespider.middlewares.login.LoginMiddleware": 95,
-    "sitespider.middlewares.robots.RobotsTxtMiddleware": 100,
-    "sitespider.middlewares.redirect.RedirectMiddleware": 540,
-    "sitespider.middlewares.retry.RetryMiddleware": 550,
-    # Responses reach it first, while their tasks still hold a connection.
-    "sitespider.middlewares.lockout.LockoutMiddleware": 560,
-}
-# Last, so that it stores what the user's pipelines have made of an item.
-ITEM_PIPELINES = {"sitespider.pipelines.DatabasePipeline": 1000}
-EXTENSIONS = {"sitespider.extensions.progress.ProgressLog": 0}
 
 LOG_LEVEL = "INFO"
 

@@ -83,7 +83,7 @@ class CloakingSpider(SiteSpider):
                 errback=self.fail_trial,
                 headers=HEADERS[waiting[0]],
                 dont_filter=True,
-                meta=_META,
+                meta=_META | {"download_maxsize": self._frontier.policy.options.max_size},
                 cb_kwargs={"page": page, "waiting": waiting},
             )
 

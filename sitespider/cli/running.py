@@ -22,7 +22,12 @@ from sitespider.spiders.site import SiteSpider
 _REDRAW_EVERY = 0.1
 _WORKER_EXIT_WAIT = 0.5
 # The command says for itself what the log would.
-_SETTINGS = {"LOG_LEVEL": "WARNING", "LOG_VERSIONS": [], "SITESPIDER_PROGRESS_LOG": False}
+_SETTINGS = {
+    "LOG_LEVEL": "WARNING",
+    "LOG_VERSIONS": [],
+    "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
+    "SITESPIDER_PROGRESS_LOG": False,
+}
 
 
 @dataclass(frozen=True)

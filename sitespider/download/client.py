@@ -9,6 +9,8 @@ import pycurl
 
 from sitespider.download.reply import Reply
 
+Writer = Callable[[bytes], int | None]
+
 _IDLE_CONNECTIONS = 300
 
 
@@ -20,7 +22,9 @@ class Profile:
     verify: bool = True
     # None turns cookies off. Otherwise, these lines of a cookies.txt begin the jar.
     cookies: list[str] | None = field(default_factory=list)
-    bind_address: str | None = None
+    # libcurl's lowest and highest versions, joined. Zero leaves both to it.
+    tls_versions: int = 0
+    ciphers: str | None = None
 
 
 class Handle:
@@ -34,7 +38,7 @@ class Handle:
         self._options: dict[int, Any] = {}
         curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
 
-    def prepare(self, options: dict[int, Any], reply: Reply) -> None:
+    def prepare(self, options: dict[int, Any], reply: Reply, write: Writer) -> None:
         """Set the options that differ from the last request's. None unsets an option."""
         setopt, last = self.curl.setopt, self._options
         for option, value in options.items():
@@ -46,7 +50,7 @@ class Handle:
         self._options = options
         self.refused_address = None
         setopt(pycurl.HEADERFUNCTION, reply.head_lines.append)
-        setopt(pycurl.WRITEFUNCTION, reply.write)
+        setopt(pycurl.WRITEFUNCTION, write)
 
     def _open_socket(self, purpose: int, target: Any) -> socket.socket | int:
         """Open a socket if the guard allows the address. It is the one that DNS has just given."""
@@ -107,6 +111,7 @@ class Client:
         if profile.cookies is not None:
             curl.setopt(pycurl.SHARE, self._jar)
             curl.setopt(pycurl.COOKIEFILE, "")
-        if profile.bind_address:
-            curl.setopt(pycurl.INTERFACE, f"host!{profile.bind_address}")
+        curl.setopt(pycurl.SSLVERSION, profile.tls_versions)
+        if profile.ciphers:
+            curl.setopt(pycurl.SSL_CIPHER_LIST, profile.ciphers)
         return curl

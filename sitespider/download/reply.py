@@ -2,35 +2,42 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from pathlib import Path
 
-from scrapy.http import Headers, HtmlResponse, Response
-from scrapy.responsetypes import responsetypes
+from scrapy.http import BodyFileResponse, Headers, Response
 
 from sitespider.download.spool import Spool
 from sitespider.integration import meta
-from sitespider.parse.content_coding import CodingError, decode_content
-from sitespider.parse.mime import HTML_TYPES, declared_type, media_type
-from sitespider.policy.verdicts import REDIRECTS, FetchError
+from sitespider.integration.bodies import decoded_response, response_class
+from sitespider.parse.mime import declared_type, media_type
+from sitespider.policy.verdicts import REDIRECTS
 
 BodyLimit = Callable[[int, str | None], int]
+
+# What a write callback returns to end the transfer.
+ABORT = 0
 
 # Reading a small unwanted body is cheaper than making a new connection.
 _WORTH_DRAINING = 64 * 1024
 _ENOUGH_TO_SNIFF = 512
-_ABORT = 0
-_STATUS_LINE = re.compile(rb"HTTP/\S*\s+(\d{3})", re.IGNORECASE)
+_STATUS_LINE = re.compile(rb"HTTP/(\S*)\s+(\d{3})", re.IGNORECASE)
 
 
 class Reply:
-    """Collects what libcurl receives, and builds Scrapy's response from it."""
+    """Collects what libcurl receives, and builds Scrapy's response from it.
 
-    def __init__(self, body_limit: BodyLimit, body: Spool) -> None:
+    With `keeps_sample`, a redirect's body is read like any other, and what has come of an unwanted
+    one is kept: middlewares take an empty body for a ban.
+    """
+
+    def __init__(self, body_limit: BodyLimit, body: Spool, *, keeps_sample: bool = False) -> None:
+        self._keeps_sample = keeps_sample
+        self._version = b""
         self.head_lines: list[bytes] = []
         self.status = 0
         self.was_aborted = False
         self._body_limit = body_limit
-        self._headers: dict[bytes, list[bytes]] = {}
+        self.headers: dict[bytes, list[bytes]] = {}
         self.body = body
         self._sniffed: str | None = None
         self._limit: int | None = None
@@ -41,11 +48,11 @@ class Reply:
         if self._limit is None:
             self._set_body_limit(chunk)
         self._room -= len(chunk)
-        if self._limit:
+        if self._limit or self._keeps_sample:
             self.body.write(chunk)
         if self._room < 0:
             self.was_aborted = True
-            return _ABORT
+            return ABORT
         return None
 
     @property
@@ -62,34 +69,44 @@ class Reply:
 
     def response(self, url: str, flags: list[str]) -> Response:
         """Build the response. `flags` says how the transfer ended, if it did not end well."""
-        body = self.body.read()
-        if not self._limit:
-            flags = [meta.UNREAD]
-        elif coding := self._header(b"Content-Encoding"):
-            try:
-                body = decode_content(body, coding, self._limit + 1)
-            except CodingError as error:
-                raise FetchError("protocol", str(error)) from None
-            del self._headers[b"Content-Encoding"]
-        if self._limit and (self.was_aborted or len(body) > self._limit):
-            body, flags = body[: self._limit], [meta.TOO_LARGE]
-        if not self._limit and self._sniffed:
-            self._headers[b"Content-Type"] = [self._sniffed.encode()]
-        kind = _class_for(media_type(self._header(b"Content-Type"), body))
-        response = kind(url, self.status, body=body, flags=flags)
+        body, limit = self.body.read(), self._limit or 0
+        if not limit and (flags or self.was_aborted or not self._keeps_sample):
+            flags = [meta.STOPPED]
+            if self._sniffed:
+                self.headers[b"Content-Type"] = [self._sniffed.encode()]
+        kind = response_class(media_type(self._header(b"Content-Type"), body))
+        response = self._completed(kind(url, self.status, body=body, flags=flags))
+        is_encoded = b"Content-Encoding" in self.headers and (limit or self._keeps_sample)
+        return decoded_response(response, limit) if is_encoded or self.was_cut else response
+
+    def file_response(self, url: str, flags: list[str], path: Path) -> Response:
+        """Build a response whose body is in this file, as it was sent."""
+        self.body.save(path)
+        return self._completed(BodyFileResponse(url, self.status, flags=flags, body_file=path))
+
+    @property
+    def was_cut(self) -> bool:
+        """Whether the body is wanted, and has gone over its limit."""
+        return self.was_aborted and bool(self._limit)
+
+    def _completed(self, response: Response) -> Response:
         response.headers = headers = Headers()
-        dict.update(headers, self._headers)  # They are in the form that it would give them.
+        dict.update(headers, self.headers)  # They are in the form that it would give them.
+        response.protocol = (
+            "h2" if self._version == b"2" else f"HTTP/{self._version.decode('latin-1')}"
+        )
         return response
 
     def _set_body_limit(self, first_chunk: bytes) -> None:
         self._read_head()
         kind = declared_type(self._header(b"Content-Type"))
-        is_encoded = b"Content-Encoding" in self._headers
+        is_encoded = b"Content-Encoding" in self.headers
         if kind is None and len(first_chunk) >= _ENOUGH_TO_SNIFF and not is_encoded:
             kind = self._sniffed = media_type("", first_chunk)
-        is_redirect = self.status in REDIRECTS and b"Location" in self._headers
-        self._limit = self._room = 0 if is_redirect else self._body_limit(self.status, kind)
-        if not self._limit and b"Content-Length" in self._headers:
+        is_redirect = self.status in REDIRECTS and b"Location" in self.headers
+        is_skipped = is_redirect and not self._keeps_sample
+        self._limit = self._room = 0 if is_skipped else self._body_limit(self.status, kind)
+        if not self._limit and b"Content-Length" in self.headers:
             self._room = _WORTH_DRAINING
 
     def _read_head(self) -> None:
@@ -97,18 +114,13 @@ class Reply:
         for line in self.head_lines:
             name, colon, value = line.partition(b":")
             if status := _STATUS_LINE.match(line):  # An interim one, such as 103, may come first.
-                self._headers.clear()
-                self.status = int(status[1])
+                self.headers.clear()
+                self.status, self._version = int(status[2]), status[1]
             elif line.startswith((b" ", b"\t")) and values:
                 values[-1] += b" " + line.strip()
             elif colon:
-                values = self._headers.setdefault(name.strip().title(), [])
+                values = self.headers.setdefault(name.strip().title(), [])
                 values.append(value.strip())
 
     def _header(self, name: bytes) -> str:
-        return b", ".join(self._headers.get(name, ())).decode("latin-1")
-
-
-@lru_cache(256)
-def _class_for(kind: str | None) -> type[Response]:
-    return HtmlResponse if kind in HTML_TYPES else responsetypes.from_mimetype(kind or "")
+        return b", ".join(self.headers.get(name, ())).decode("latin-1")

@@ -1,7 +1,9 @@
 """Holding the bodies that are being downloaded: in memory within a budget, and then on disk."""
 
+import shutil
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from sitespider.limits import MiB
@@ -42,6 +44,15 @@ class Spool:
             return b"".join(self._chunks)
         self._file.seek(0)
         return b"".join([self._file.read(self._file_size), *self._chunks])
+
+    def save(self, path: Path) -> None:
+        """Write the body to a file, without holding it whole."""
+        with path.open("wb") as target:
+            if self._file:
+                self._file.truncate(self._file_size)
+                self._file.seek(0)
+                shutil.copyfileobj(self._file, target)
+            target.writelines(self._chunks)
 
     def clear(self) -> None:
         """Discard the body, and any file."""

@@ -8,7 +8,7 @@ from scrapy.extensions import corestats
 
 
 class CoreStats(corestats.CoreStats):
-    """Leaves it to the spider to count responses, and to the pipeline to count items."""
+    """With no user's code, leaves the spider to count responses, and the pipeline items."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

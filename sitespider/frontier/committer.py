@@ -64,6 +64,10 @@ class Committer:
         self._is_due = asyncio.Event()
         self._loop_task: asyncio.Task[None] | None = None
 
+    @property
+    def has_started(self) -> bool:
+        return self._loop_task is not None
+
     def start(self) -> None:
         """Begin committing. Later calls do nothing."""
         if self._loop_task is None and not self.is_closing:

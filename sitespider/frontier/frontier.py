@@ -1,5 +1,6 @@
 """The frontier: it hands claimed tasks to Scrapy's scheduler, and takes their results."""
 
+import asyncio
 import logging
 import math
 from collections import OrderedDict
@@ -58,6 +59,7 @@ class Frontier:
         self.guard = AddressGuard(start, self.policy.site.listed, info.private_site)
         self.agent = agent
         self.counts = crawl.counts()
+        self._pending = self.counts.pending
         self.failure: CrawlError | None = None
         self.is_done = False
 
@@ -85,6 +87,7 @@ class Frontier:
         self._timers = HostTimers(self.mark_ready)
         self._in_flight: set[Task] = set()
         self._is_starved = False
+        self._session_stored = asyncio.Event()
 
     def open(self) -> None:
         """Begin claiming tasks. Later calls do nothing."""
@@ -103,12 +106,37 @@ class Frontier:
         """End the run. The first error is the one that is reported."""
         if self.failure is None:
             self.failure = error
+            self._session_stored.set()
             self.on_stop("failed")
+
+    async def begin_session(self) -> None:
+        """Apply the rules for a session, and return once no task that they forbid can be sent."""
+        self._committer.batch.begins_session = True
+        if self.is_open:
+            self._committer.commit_soon()
+            await self._session_stored.wait()
+        else:
+            self.policy.has_session = True
+
+    @property
+    def is_open(self) -> bool:
+        return self._committer.has_started
+
+    @property
+    def scraping(self) -> Task | None:
+        """The task whose response the current asyncio task is scraping."""
+        task = _scraping.get()
+        return task if task and task.result else None
 
     @property
     def in_flight(self) -> list[Task]:
         """Tasks that have been taken, and neither finished nor put back."""
         return list(self._in_flight)
+
+    @property
+    def waiting(self) -> int:
+        """Rows that were pending at the latest commit, and have not been taken."""
+        return max(self._pending - len(self._in_flight), 0)
 
     @property
     def rate(self) -> float:
@@ -196,19 +224,21 @@ class Frontier:
             logger.debug("Finished %s: %s", task, result.describe())
         if task.is_probe:
             return
+        self._pending -= 1
         host = task.host
         host.record_result(result)
         self._committer.add(result)
         # Large batches are cheaper, so commit early only if a connection may soon stand idle.
-        if host.queue.is_low and (
+        may_idle = host.queue.is_low and (
             host.queue.has_more or task.claim.internal or not self._in_flight
-        ):
+        )
+        if may_idle or any(request.priority > 0 for request in result.requests):
             self._committer.commit_soon()
 
     def add_row(self, row: UrlRow) -> None:
         """Store the row as the pipelines left it."""
-        if result := _result_being_scraped():
-            result.row = row
+        if (task := self.scraping) and task.result:
+            task.result.row = row
 
     def add_item(self, item: str) -> None:
         task = _scraping.get()
@@ -218,8 +248,8 @@ class Frontier:
             task.result.items.append(item)
 
     def add_request(self, request: UserRequest) -> None:
-        if result := _result_being_scraped():
-            result.requests.append(request)
+        if (task := self.scraping) and task.result:
+            task.result.requests.append(request)
         else:
             self._committer.batch.requests.append(request)
             self.is_done = False
@@ -259,12 +289,14 @@ class Frontier:
 
     def _apply_commit(self, commit: CommitResult) -> None:
         now, info = self.clock(), commit.info
-        self.counts = commit.counts
+        self.counts, self._pending = commit.counts, commit.counts.pending
         if info.policy_inputs != self._info.policy_inputs:
             self._info, self.policy = info, load_policy(self._crawl, info)
         if info.private_site or self.guard.private_site is None:
             self.guard.private_site = info.private_site
         self._drop_unleased(commit)
+        if info.has_session:
+            self._session_stored.set()
         for origin, lease in commit.leases.items():
             self._apply_lease(self.host(origin), lease, now)
         self.is_done = commit.is_done and not self._committer.batch.requests
@@ -297,8 +329,3 @@ class Frontier:
         host.apply_policy(self.policy)
         host.apply_lease(lease, now)
         self._ready[host] = None
-
-
-def _result_being_scraped() -> FetchResult | None:
-    task = _scraping.get()
-    return task.result if task else None

@@ -174,7 +174,7 @@ class Host:
         # Another site's broken pages are no sign that it is struggling.
         if not task.failures and (self.is_site or failure.status in (429, 503)):
             self.throttle.slow_down(task.started_at, now, is_rate_limited=is_rate_limited)
-        limit = self._retry_limit(failure, retries)
+        limit = retries if task.user_request else self._retry_limit(failure, retries)
         may_be_outage = self.is_monitored and not self.health.has_succeeded_since(task.failed_at)
         task.failures += 1
         task.failed_at = now

@@ -49,6 +49,8 @@ class HostQueue:
 
     def add(self, tasks: Iterable[Task]) -> None:
         self._prefetched.extend(tasks)
+        if any(task.claim.priority for task in self._prefetched):
+            self._prefetched = deque(sorted(self._prefetched, key=lambda t: -t.claim.priority))
 
     def pop(self, now: float) -> Task:
         """Take a retry whose backoff has ended, or else the next task, or else the next retry."""

@@ -54,6 +54,8 @@ class Task:
     next_request: Any = None
     # The Scrapy request as a subclass made it, if one did.
     user_request: Any = None
+    # The headers of the request that was sent, once it is being scraped.
+    sent_headers: Any = None
     # Whether a subclass's callbacks get the response, and so may yield items.
     calls_user: bool = False
     # The bytes of its response that count against the frontier's budget.

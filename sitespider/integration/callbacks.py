@@ -1,34 +1,57 @@
-"""Running a subclass's callback or errback, as Scrapy and its stock middlewares would."""
+"""Running a subclass's callback or errback, as Scrapy would."""
 
+import logging
 from collections.abc import AsyncIterator
 from inspect import isawaitable
 from typing import Any, cast
 
-from scrapy import Request, Spider
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from sitespider import limits
-from sitespider.policy.urls import origin_of
+from sitespider.frontier.task import Task
+from sitespider.integration.run import run_of
+
+logger = logging.getLogger(__name__)
 
 
-def call_back(spider: Spider, request: Request, response: Response, redirect: str | None) -> Any:
-    """Give the response to the request's callback or errback, or return the redirect's request."""
+def call_back(crawler: Crawler, task: Task, response: Response, rejection: Failure | None) -> Any:
+    """Give the response to the callback or the errback of the task's request, or follow a redirect.
+
+    `rejection` is the `HttpError` with which Scrapy's middleware has turned the response down.
+    """
+    run, request = run_of(crawler), task.user_request
     assert response.request
     response.request = response.request.replace(callback=request.callback, errback=request.errback)
-    if _is_handled(spider, request, response.status):
-        return request.callback(response, **request.cb_kwargs) if request.callback else None
-    if redirect and not request.meta.get("dont_redirect"):
-        return _redirected(request, redirect)
-    failure = Failure(HttpError(response, "Ignoring non-200 response"))  # type: ignore[no-untyped-call]
-    return call_errback(response.request, failure)
+    try:
+        # A row's response has come as it was, so that the row could be made of it.
+        if task.claim.kind == "row":
+            if hop := run.redirects.follow(request, response):
+                crawler.engine.crawl(hop)  # As in Scrapy, no spider middleware sees it.
+                return None
+            if error := run.bodies.error_for(request, len(response.body), response.flags):
+                raise error
+    except Exception:
+        rejection = Failure()  # type: ignore[no-untyped-call]
+    if rejection:
+        return call_errback(response.request, rejection)
+    callback = run.trial.callbacks.pop(task.claim.url, request.callback)
+    return callback(response, **request.cb_kwargs) if callback else None
 
 
 def call_errback(request: Request, failure: Failure) -> Any:
     cast(Any, failure).request = request
-    return request.errback(failure) if request.errback else None
+    if request.errback:
+        return request.errback(failure)
+    if isinstance(failure.value, HttpError):
+        return failure  # For `HttpErrorMiddleware` to log and count.
+    if not isinstance(failure.value, IgnoreRequest):
+        logger.error("Error downloading %s: %s", request, failure.value)
+    return None
 
 
 async def iterate_output(returned: Any) -> AsyncIterator[Any]:
@@ -43,26 +66,3 @@ async def iterate_output(returned: Any) -> AsyncIterator[Any]:
         returned.raiseException()
     for output in arg_to_iter(returned):
         yield output
-
-
-def _is_handled(spider: Spider, request: Request, status: int) -> bool:
-    """Whether Scrapy's `HttpErrorMiddleware` would let the status through."""
-    if 200 <= status < 300 or request.meta.get("handle_httpstatus_all"):
-        return True
-    allowed = (
-        *request.meta.get("handle_httpstatus_list", getattr(spider, "handle_httpstatus_list", ())),
-        *map(int, spider.settings.getlist("HTTPERROR_ALLOWED_CODES")),
-    )
-    return status in allowed or spider.settings.getbool("HTTPERROR_ALLOW_ALL")
-
-
-def _redirected(request: Request, target: str) -> Request | None:
-    before = request.meta.get("redirect_urls", [])
-    if len(before) >= limits.REDIRECTS:
-        return None
-    hop = request.replace(url=target, meta=request.meta | {"redirect_urls": [*before, request.url]})
-    if origin_of(target) != origin_of(request.url):
-        hop.cookies = None
-        for name in (b"Authorization", b"Cookie"):
-            hop.headers.pop(name, None)
-    return hop

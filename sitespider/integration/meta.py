@@ -6,7 +6,7 @@ PREFIX = "sitespider_"
 TASK = f"{PREFIX}task"
 # Set in the plain mode, to have the request skip the downloader's slots.
 DIRECT = f"{PREFIX}direct"
-# A function of (status, media type) that gives how many bytes of the body are worth reading.
+# A function of (status, media type) that gives how many bytes of the body the crawl keeps.
 BODY_LIMIT = f"{PREFIX}body_limit"
 # How many redirects were followed without a row of their own.
 ROWLESS_REDIRECTS = f"{PREFIX}rowless_redirects"
@@ -22,9 +22,21 @@ BARRIER = f"{PREFIX}barrier"
 NAVIGATION = f"{PREFIX}navigation"
 # How many times the crawl had logged in when the request was sent.
 SESSION = f"{PREFIX}session"
+# The headers that secrets have replaced while the request is being sent.
+REPLACED_HEADERS = f"{PREFIX}replaced_headers"
+# The part of the `Cookie` header that came from the jar.
+JAR_COOKIES = f"{PREFIX}jar_cookies"
+# Set if the request's cookies are those that a page's script has set.
+SCRIPT_COOKIES = f"{PREFIX}script_cookies"
+# The state of a transfer by another download handler.
+TRANSFER = f"{PREFIX}transfer"
+# Set while the first request of `start()` is tried.
+TRIAL = f"{PREFIX}trial"
 
 # Scrapy's own flag for a connection that ended early.
 CUT_SHORT = "dataloss"
 TOO_LARGE = "too_large"
 TOO_SLOW = "too_slow"
-UNREAD = "download_stopped"
+# Scrapy's own flag for a body that was not read to its end, by choice.
+STOPPED = "download_stopped"
+INCOMPLETE = frozenset({CUT_SHORT, TOO_LARGE, TOO_SLOW, STOPPED})

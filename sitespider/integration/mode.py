@@ -6,10 +6,8 @@ from pydispatch.dispatcher import getAllReceivers
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitespider.integration.settings import COMPONENT_SETTINGS
-
 # The plain mode would leave these out, or send them before the page is parsed.
-_PER_REQUEST_SIGNALS = (
+PER_REQUEST_SIGNALS = (
     signals.request_reached_downloader,
     signals.response_downloaded,
     signals.request_left_downloader,
@@ -28,13 +26,6 @@ class Mode(Enum):
     CALLBACKS = auto()
 
 
-def has_user_components(crawler: Crawler) -> bool:
-    """Whether a user has added a component, or a script listens to each request's signals."""
-    settings = crawler.settings
-    components = (component for name in COMPONENT_SETTINGS for component in settings[name])
-    paths = (each if isinstance(each, str) else each.__module__ for each in components)
-    return (
-        bool(settings["ADDONS"] or settings["DOWNLOAD_HANDLERS"])
-        or not all(path.startswith("sitespider.") for path in paths)
-        or any(any(getAllReceivers(crawler, signal)) for signal in _PER_REQUEST_SIGNALS)
-    )
+def has_listeners(crawler: Crawler, *sent: object) -> bool:
+    """Whether anything is connected to one of these signals."""
+    return any(any(getAllReceivers(crawler, signal)) for signal in sent)

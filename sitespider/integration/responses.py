@@ -1,15 +1,18 @@
 """Turning a Scrapy response, or a download error, into a `FetchResult`."""
 
 import logging
+import sys
 import time
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Response
 
 from sitespider import limits
 from sitespider.integration import meta
+from sitespider.integration.errors import as_fetch_error
 from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.parse.css import read_stylesheet
@@ -27,10 +30,18 @@ SETS_A_COOKIE = "it sets a cookie"
 _NOT_MODIFIED = 304
 _PRINTABLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _WHY_TRUNCATED = {
-    meta.CUT_SHORT: "the server closed the connection before the end of the body",
     meta.TOO_LARGE: "the body is over max_size",
     meta.TOO_SLOW: "the body did not end within the timeout",
+    meta.CUT_SHORT: "the server closed the connection before the end of the body",
+    meta.STOPPED: "a signal handler stopped the download",
 }
+
+
+class _KeptBody(NamedTuple):
+    """What the crawl keeps of a body. More of it may have been read, for a user's code."""
+
+    data: bytes | None
+    why_truncated: str | None = None
 
 
 def header(response: Response, name: bytes) -> str:
@@ -62,6 +73,9 @@ def from_response(claim: Claim, response: Response) -> FetchResult:
     result = FetchResult(claim, row, content_type=header(response, b"Content-Type"))
     result.sets_cookie = b"Set-Cookie" in response.headers
     row.elapsed_ms = round(1000 * response.meta.get("download_latency", 0))
+    if claim.kind == "request":  # Nothing of it is stored, and its body may be in a file.
+        row.status, row.result = response.status, "ok"
+        return result
     if response.status == _NOT_MODIFIED and (previous := claim.previous):
         row.status, row.result, result.is_unchanged = 200, "ok", True
         row.content_type, row.size, row.title = previous.content_type, previous.size, previous.title
@@ -69,7 +83,8 @@ def from_response(claim: Claim, response: Response) -> FetchResult:
         return result
     row.status = response.status
     row.content_type = media_type(result.content_type, response.body)
-    row.size = _declared_size(response) if meta.UNREAD in response.flags else len(response.body)
+    kept = _kept_body(response, row.content_type)
+    row.size = _size_of_unkept(response) if kept.data is None else len(kept.data)
     row.reason = verdicts.failure_reason(response.status, response.headers.__contains__)
     row.result = verdicts.result_of(row.reason)
     if row.reason is None and (barrier := response.meta.get(meta.BARRIER)):
@@ -80,10 +95,8 @@ def from_response(claim: Claim, response: Response) -> FetchResult:
         row.redirect_to, mark, _ = target.partition("#")
         row.result, result.note, result.names_fragment = "redirect", "by a script", bool(mark)
     elif row.result == "ok" and claim.internal:
-        if why := response.meta.get(meta.UNFINISHED):
+        if why := kept.why_truncated or response.meta.get(meta.UNFINISHED):
             row.reason, result.note = "truncated", why
-        for flag in _WHY_TRUNCATED.keys() & response.flags:
-            row.reason, result.note = "truncated", _WHY_TRUNCATED[flag]
         if row.status == 200 and row.reason is None:
             result.validator = _validator(response)
     return result
@@ -91,8 +104,10 @@ def from_response(claim: Claim, response: Response) -> FetchResult:
 
 def from_error(claim: Claim, error: BaseException) -> FetchResult:
     row = _row_of(claim)
-    if isinstance(error, verdicts.FetchError):
-        row.reason, note = error.reason, str(error)
+    if failed := as_fetch_error(error):
+        row.reason, note = failed.reason, str(failed)
+    elif isinstance(error, StopDownload):
+        row.reason, note = "excluded", _WHY_TRUNCATED[meta.STOPPED]
     elif isinstance(error, IgnoreRequest):
         row.reason, note = "excluded", str(error) or "a middleware dropped the request"
     else:
@@ -107,24 +122,39 @@ def from_error(claim: Claim, error: BaseException) -> FetchResult:
 def read_body(result: FetchResult, response: Response) -> None:
     """Add the body to the result. HTML is left unparsed, as either process may parse it."""
     claim, row = result.claim, result.row
+    if claim.kind == "request":
+        return
     if claim.kind == "robots":
         rules = robots_text(response.body) if row.result == "ok" else ""
         result.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
     # A login page in a page's place is stored too: it has links, and may be a forgery.
     is_page = row.result == "ok" or (row.status == 200 and row.result == "unverified")
-    if not is_page or result.is_unchanged or meta.UNREAD in response.flags:
+    body, why_truncated = _kept_body(response, row.content_type)
+    if not is_page or result.is_unchanged or body is None:
         return
     if claim.kind == "sitemap":
-        is_complete = _WHY_TRUNCATED.keys().isdisjoint(response.flags)
-        result.sitemap = read_sitemap(response.url, response.body, is_complete=is_complete)
+        result.sitemap = read_sitemap(response.url, body, is_complete=not why_truncated)
     elif claim.kind == "row":
         if row.content_type in HTML_TYPES:
-            is_cut = _WHY_TRUNCATED.keys() & response.flags or meta.UNFINISHED in response.meta
-            result.unparsed = response.url, response.body, not is_cut
+            is_cut = why_truncated or meta.UNFINISHED in response.meta
+            result.unparsed = response.url, body, not is_cut
         elif row.content_type == "text/css" and claim.internal:
-            result.set_page(read_stylesheet(response.url, response.body, result.content_type))
+            result.set_page(read_stylesheet(response.url, body, result.content_type))
         if claim.internal:
-            result.body, result.headers = response.body, _stored_headers(response)
+            result.body, result.headers = body, _stored_headers(response)
+
+
+def _kept_body(response: Response, content_type: str | None) -> _KeptBody:
+    body_limit = response.meta.get(meta.BODY_LIMIT)
+    limit = body_limit(response.status, content_type) if body_limit else sys.maxsize
+    body, flags = response.body, response.flags
+    if not limit or (meta.STOPPED in flags and not body):
+        return _KeptBody(None)
+    if len(body) > limit:
+        return _KeptBody(body[:limit], _WHY_TRUNCATED[meta.TOO_LARGE])
+    if not flags:
+        return _KeptBody(body)
+    return _KeptBody(body, next((why for f, why in _WHY_TRUNCATED.items() if f in flags), None))
 
 
 def _row_of(claim: Claim) -> UrlRow:
@@ -147,7 +177,9 @@ def _validator(response: Response) -> str | None:
     return f"If-Modified-Since: {changed}" if is_settled else None
 
 
-def _declared_size(response: Response) -> int | None:
+def _size_of_unkept(response: Response) -> int | None:
+    if meta.INCOMPLETE.isdisjoint(response.flags):
+        return len(response.body)
     length = header(response, b"Content-Length")
     is_encoded = b"Content-Encoding" in response.headers
     return int(length) if length.isdecimal() and len(length) < 18 and not is_encoded else None

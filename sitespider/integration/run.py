@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from scrapy import signals
@@ -13,6 +14,10 @@ from scrapy.utils.misc import load_object
 from sitespider.errors import CrawlError, StartError, UsageError
 from sitespider.frontier.frontier import Frontier
 from sitespider.frontier.writer_client import WriterClient
+from sitespider.integration.bodies import BodyRules
+from sitespider.integration.redirects import Redirects
+from sitespider.integration.settings import check_options
+from sitespider.integration.trial import Trial
 from sitespider.job.open import Job, open_job
 from sitespider.memory import tune_memory
 from sitespider.options import Options
@@ -22,6 +27,8 @@ from sitespider.text import counted
 
 # Sent once the run's last write and its feeds are done, while the database is still open.
 run_ended = object()
+# Sent when the run is to end early, and what has not been sent yet can wait for the next.
+run_stopping = object()
 
 
 class Run:
@@ -35,6 +42,9 @@ class Run:
         self.frontier: Frontier | None = None
         self.failure: CrawlError | None = None
         self.failed_requests = 0
+        # Whether no user's code needs Scrapy's stock components, so that most are left out.
+        self.is_plain = True
+        self.trial = Trial()
         self._crawler = crawler
         self._stopping: asyncio.Task[None] | None = None
         self._failed_items = 0
@@ -62,6 +72,15 @@ class Run:
             self.frontier.on_stop = self.stop
         return job
 
+    @cached_property
+    def bodies(self) -> BodyRules:
+        assert self.job
+        return BodyRules(self._crawler.settings, self.job.options.max_size, is_plain=self.is_plain)
+
+    @cached_property
+    def redirects(self) -> Redirects:
+        return Redirects(self._crawler, is_plain=self.is_plain)
+
     def _has_credentials(self) -> bool:
         """Whether Scrapy's own settings log the crawl in."""
         settings = self._crawler.settings
@@ -74,6 +93,7 @@ class Run:
                 "The option workers is for the sitespider command: to add a worker here, "
                 "run the same command again with the same db."
             )
+        check_options(self._crawler.settings, options)
         if options.render:
             # By name, so that nothing of the browser is imported without the option.
             load_object("sitespider.render.install")(self._crawler.settings)
@@ -91,6 +111,7 @@ class Run:
                 reason=reason, error=reason == "failed"
             )
             self._stopping = asyncio.create_task(closing)
+            self._crawler.signals.send_catch_log(run_stopping)
 
     def _begin(self) -> None:
         if self.job and self.frontier:

@@ -1,106 +1,126 @@
-"""Putting our components in place of Scrapy's, for one spider.
-
-This is not left to `sitespider.settings`, for two reasons. A user's `ITEM_PIPELINES` replaces the
-project's and must not drop ours. And other spiders in the project need stock Scrapy.
-"""
+"""The Scrapy settings that a crawl changes, and those that it must refuse."""
 
 import logging
 
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
-from scrapy.utils.misc import load_object
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
-from sitespider import log
+from sitespider import limits, log
 from sitespider import settings as project
-
-COMPONENT_SETTINGS = (
-    "DOWNLOADER_MIDDLEWARES",
-    "SPIDER_MIDDLEWARES",
-    "ITEM_PIPELINES",
-    "EXTENSIONS",
-)
+from sitespider.errors import UsageError
+from sitespider.integration import components
+from sitespider.logformatter import redact_scrapys_log
+from sitespider.options import DEFAULTS, Options
 
 # The frontier has throttled its requests already, so they share one slot that never delays them.
-_SLOT = "sitespider"
-_CURL = "sitespider.download.handler.CurlDownloadHandler"
-_DEFAULTS = {
-    "SCHEDULER": "sitespider.scheduler.DatabaseScheduler",
-    "DOWNLOADER": "sitespider.download.downloader.DirectDownloader",
-    "LOG_FORMATTER": "sitespider.logformatter.QuietLogFormatter",
-    # The frontier bounds both, for each host and in bytes waiting to be written.
-    "CONCURRENT_REQUESTS": 2000,
-    "RESPONSE_MAX_ACTIVE_SIZE": 0,
-    # Scrapy would only inspect our own callback.
-    "WARN_ON_GENERATOR_RETURN_VALUE": False,
-}
+SHARED_SLOT = "sitespider"
+
+_SCHEDULER = "sitespider.scheduler.DatabaseScheduler"
 _FROM_PROJECT = (
     "USER_AGENT", "DOWNLOAD_VERIFY_CERTIFICATES", "TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED",
     "FEED_EXPORT_ENCODING", "SITESPIDER_OUTAGE_WAIT",
 )  # fmt: skip
-
-# The modules of Scrapy's components whose work ours do.
-_REPLACED = {
-    "DOWNLOADER_MIDDLEWARES": (
-        "offsite robotstxt uriuserinfo downloadtimeout defaultheaders useragent retry redirect"
-        " httpcompression cookies stats"
-    ),
-    "SPIDER_MIDDLEWARES": "start httperror referer urllength depth metacopy",
-    "EXTENSIONS": "corestats feedexport logstats spiderstate",
+_FOR_A_CRAWL = {
+    "DOWNLOADER": "sitespider.download.downloader.DirectDownloader",
+    "LOG_FORMATTER": "sitespider.logformatter.LazyLogFormatter",
+    # The frontier bounds both, for each host and in bytes waiting to be written.
+    "CONCURRENT_REQUESTS": 2000,
+    "RESPONSE_MAX_ACTIVE_SIZE": 0,
+    "URLLENGTH_LIMIT": limits.URL_LENGTH,
+    # Scrapy would only inspect our own callback.
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
-# Stock components that are slow to import, and the setting without which each does nothing.
-_NEEDED_BY = {
-    "telnet": "TELNETCONSOLE_ENABLED",
-    "remote_control": "REMOTE_CONTROL_ENABLED",
-    "httpcache": "HTTPCACHE_ENABLED",
-    "httpauth": "HTTPAUTH_USER",
-    "stickymeta": "STICKY_META_KEYS",
+# Settings that name a class which a crawl has no place for, and why.
+_QUEUE = "the crawl's database is its queue"
+_UNSUPPORTED = {
+    "SCHEDULER": _QUEUE,
+    "SCHEDULER_PRIORITY_QUEUE": _QUEUE,
+    "SCHEDULER_DISK_QUEUE": _QUEUE,
+    "SCHEDULER_MEMORY_QUEUE": _QUEUE,
+    "DUPEFILTER_CLASS": "each URL has one row",
+    "ROBOTSTXT_PARSER": "robots.txt is also applied where links are recorded",
+    "TWISTED_REACTOR": "the crawl runs on asyncio",
+    "CONCURRENT_REQUESTS_PER_IP": "connections are limited for each host name",
 }
+_UNSUPPORTED_BY_CURL = {
+    "DOWNLOADER_CLIENTCONTEXTFACTORY": "libcurl makes the connections",
+    "DNS_RESOLVER": "libcurl looks names up",
+    "TWISTED_DNS_RESOLVER": "libcurl looks names up",
+}
+# Scrapy's other queues and resolver only change the order and add IPv6, as a crawl does anyway.
+_HARMLESS_MODULES = ("scrapy.pqueues.", "scrapy.squeues.", "scrapy.resolver.", "sitespider.")
 
 
-def install_components(settings: BaseSettings) -> None:
-    for name, value in (_DEFAULTS | {n: getattr(project, n) for n in _FROM_PROJECT}).items():
-        settings.set(name, value, "default")
-    _drop_stock_components(settings)
+def set_defaults(settings: BaseSettings) -> None:
+    """Give the spider the project's defaults, in whichever project it runs."""
+    settings.setdict({name: getattr(project, name) for name in _FROM_PROJECT}, "default")
 
-    for name in COMPONENT_SETTINGS:
-        for path, order in getattr(project, name, {}).items():
-            settings.setdefault_in_component_priority_dict(name, load_object(path), order)
-    for path in ("corestats.CoreStats", "feeds.WholeCrawlFeedExporter"):
-        settings["EXTENSIONS_BASE"][f"sitespider.extensions.{path}"] = 0
-    settings["FEED_EXPORTERS_BASE"].update(
-        {"csv": "sitespider.exporters.CsvExporter", "xml": "sitespider.exporters.XmlExporter"}
-    )
-    settings["DOWNLOAD_HANDLERS_BASE"].clear()
-    settings["DOWNLOAD_HANDLERS_BASE"].update({"http": _CURL, "https": _CURL})
+
+def set_for_crawl(settings: BaseSettings, *, has_user_code: bool) -> None:
+    redact_scrapys_log()
+    settings.setdict(_FOR_A_CRAWL, "default")
+    settings.set("SCHEDULER", _SCHEDULER, "cmdline")
+    if not settings["DOWNLOADER_MIDDLEWARES"]:  # Or Scrapy warns when one of ours ends a request.
+        settings.set("DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS", True, "default")
+    if not has_user_code:  # A URL that keeps failing is a finding, and has its row.
+        settings.set("RETRY_GIVE_UP_LOG_LEVEL", "DEBUG", "default")
     if not (settings.getbool("AUTOTHROTTLE_ENABLED") or settings.getdict("DOWNLOAD_SLOTS")):
-        settings["DOWNLOAD_SLOTS"][_SLOT] = {"concurrency": 10**6, "delay": 0}
+        settings["DOWNLOAD_SLOTS"][SHARED_SLOT] = {"concurrency": 10**6, "delay": 0}
+
+
+def set_from_options(settings: BaseSettings, options: Options) -> None:
+    """Tell stock components the options, for the requests that the frontier does not send."""
+    changes = {"user_agent": "USER_AGENT", "timeout": "DOWNLOAD_TIMEOUT", "delay": "DOWNLOAD_DELAY"}
+    changes["concurrency"] = "CONCURRENT_REQUESTS_PER_DOMAIN"
+    for name, setting in changes.items():
+        if (value := getattr(options, name)) != getattr(DEFAULTS, name):
+            settings.set(setting, value, "cmdline")
+
+
+def check_settings(settings: BaseSettings) -> None:
+    """Refuse a setting that the crawl would ignore."""
+    is_curl_used = "https" not in components.other_handlers(settings)
+    for name, why in (_UNSUPPORTED | (_UNSUPPORTED_BY_CURL if is_curl_used else {})).items():
+        value = settings[name] if settings.getpriority(name) else None
+        is_stock = not value or str(value) == "0" or value == vars(default_settings).get(name)
+        if not (is_stock or str(value).startswith(_HARMLESS_MODULES)):
+            raise UsageError(
+                f"A SiteSpider cannot follow the setting {name}, since {why}: "
+                "remove it, or give it Scrapy's default in custom_settings."
+            )
+
+
+def check_options(settings: BaseSettings, options: Options) -> None:
+    """Refuse an option that the settings would make void."""
+    has_no_jar = components.is_disabled(settings, components.COOKIES)
+    is_off = not settings.getbool("COOKIES_ENABLED")
+    if (options.cookies and has_no_jar) or ((options.cookies or options.login) and is_off):
+        raise UsageError(
+            f"The option {'cookies' if options.cookies else 'login'} needs Scrapy's "
+            "CookiesMiddleware, which the settings disable: enable it, or use header."
+        )
+    if handler := components.other_handlers(settings).get("https"):
+        is_verified = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
+        if options.ca_file or (options.insecure and is_verified):
+            raise UsageError(
+                f"The option {'ca_file' if options.ca_file else 'insecure'} cannot be passed to "
+                f"{handler}: leave it out, and use that handler's own settings."
+            )
 
 
 def download_slot_meta(settings: BaseSettings) -> dict[str, object]:
     """Give the meta for our shared slot, unless the user's settings need a slot for each host."""
-    return {"download_slot": _SLOT} if _SLOT in settings["DOWNLOAD_SLOTS"] else {}
+    return {"download_slot": SHARED_SLOT} if SHARED_SLOT in settings["DOWNLOAD_SLOTS"] else {}
 
 
-def set_log_levels(settings: BaseSettings) -> None:
-    """Leave out Scrapy's own log unless a level was chosen, and ours below `INFO` unless asked."""
+def set_log_levels(settings: BaseSettings, *, is_subclass: bool) -> None:
+    """Log at `INFO` unless a level was chosen, and show only our lines for the plain spider."""
     priority = settings.getpriority("LOG_LEVEL") or 0
     is_ours = priority <= SETTINGS_PRIORITIES["project"] and settings["LOG_LEVEL"] == "INFO"
     if is_ours or not priority:
-        levels = {"scrapy": "WARNING"} | settings.getdict("LOG_LEVELS")
-        settings.setdict({"LOG_LEVEL": "INFO", "LOG_VERSIONS": [], "LOG_LEVELS": levels}, "spider")
+        settings.set("LOG_LEVEL", "INFO", "spider")
+        if not (is_subclass or settings["LOG_FILE"]):
+            levels = {"scrapy": "WARNING"} | settings.getdict("LOG_LEVELS")
+            settings.setdict({"LOG_VERSIONS": [], "LOG_LEVELS": levels}, "spider")
     # Scrapy filters in its handler, by when each debug line would have cost a record.
     if settings["LOG_LEVEL"] not in ("DEBUG", logging.DEBUG) and not log.logger.level:
         log.logger.setLevel(logging.INFO)
-
-
-def _drop_stock_components(settings: BaseSettings) -> None:
-    unused = {module for module, name in _NEEDED_BY.items() if not _is_on(settings, name)}
-    # Mapping a component to None would still import it.
-    for name, replaced in _REPLACED.items():
-        stock = settings[f"{name}_BASE"]
-        for path in list(stock):
-            if path.split(".")[-2] in {*replaced.split(), *unused}:
-                del stock[path]
-
-
-def _is_on(settings: BaseSettings, name: str) -> bool:
-    return settings.getbool(name) if name.endswith("_ENABLED") else bool(settings[name])

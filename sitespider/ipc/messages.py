@@ -60,6 +60,8 @@ class CommitBatch:
     fetching: list[str] = field(default_factory=list)
     rate: float = 0
     private_site: bool | None = None
+    # Whether a user's code is about to log in.
+    begins_session: bool = False
     wants_claims: bool = True
 
     def add(self, result: FetchResult) -> int:

@@ -31,6 +31,11 @@ class UserRequest(NamedTuple):
     # The `Role` that it offers its URL's row: SEED, PAGE, or SUSPECT if it comes from a rule that
     # follows every link, and so leaves it to trap detection whether the URL is fetched.
     role: int
+    priority: int = 0
+    # Whether it has depth 0, wherever it was made.
+    resets_depth: bool = False
+    # Whether its callback is the one that every page gets, so that one fetch of the URL is enough.
+    is_for_page_hook: bool = False
 
 
 @dataclass

@@ -9,14 +9,14 @@ from typing import Any
 from sitespider.errors import CrawlError, UsageError
 from sitespider.job.jobdir import JobDir
 from sitespider.job.seeds import Seeds, enqueue_seeds, read_seeds
-from sitespider.job.select import names_a_server, select_crawl
+from sitespider.job.select import select_crawl
 from sitespider.options import DEFAULTS, OPTIONS, Options, read_options
 from sitespider.parse.cookies import cookies_for, domain_of_cookie, read_cookies, why_too_large
 from sitespider.policy.scope import Domains
 from sitespider.policy.tokens import has_secret, redact
 from sitespider.policy.urls import domain_of, host_and_port, read_login_url
 from sitespider.store import schema
-from sitespider.store.catalog import Catalog
+from sitespider.store.catalog import Catalog, names_a_catalog
 from sitespider.store.crawl import Crawl, CrawlInfo
 from sitespider.store.locations import without_password
 from sitespider.store.policy import load_policy
@@ -79,7 +79,7 @@ def open_job(
     cookies = read_cookies(given["cookies"]) if given.get("cookies") else []
     if seeds is None and not given.get("db") and not jobdir_path:
         return _export_newest(given, catalog)
-    if PostgresUrl.read(given.get("db")):
+    if PostgresUrl.read(given.get("db")) or names_a_catalog(given.get("db")):
         catalog = Catalog(given["db"])
     with ExitStack() as on_failure, catalog.locked():
         jobdir = JobDir(jobdir_path) if jobdir_path else None
@@ -127,7 +127,7 @@ def _export_newest(given: dict[str, Any], catalog: Catalog) -> Job:
 
 def _location_to_resume(db: str | None, jobdir: JobDir | None, catalog: Catalog) -> str:
     remembered = jobdir.location() if jobdir else None
-    if remembered and (not db or (names_a_server(db) and catalog.find(remembered))):
+    if remembered and (not db or (names_a_catalog(db) and catalog.find(remembered))):
         return remembered
     if db:
         return db

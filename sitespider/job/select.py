@@ -6,23 +6,16 @@ from sitespider.errors import UsageError
 from sitespider.job.jobdir import JobDir
 from sitespider.job.seeds import Seeds
 from sitespider.policy.urls import host_and_port
-from sitespider.store.catalog import Catalog, load
+from sitespider.store.catalog import Catalog, load, names_a_catalog
 from sitespider.store.crawl import Crawl
 from sitespider.store.locations import connect
-from sitespider.store.postgres_url import PostgresUrl
-
-
-def names_a_server(db: str | None) -> bool:
-    """Whether `db` names a PostgreSQL database, and leaves the choice of a crawl to us."""
-    url = PostgresUrl.read(db)
-    return url is not None and not url.schema
 
 
 def select_crawl(
     seeds: Seeds, given: dict[str, Any], jobdir: JobDir | None, catalog: Catalog
 ) -> Crawl:
     """Open the crawl of these seeds that is to be resumed, or else an empty database."""
-    named = None if names_a_server(given.get("db")) else given.get("db")
+    named = None if names_a_catalog(given.get("db")) else given.get("db")
     if jobdir and (crawl := _crawl_of_jobdir(seeds, jobdir, catalog)):
         if not named and _has_work(crawl, given):
             return crawl
@@ -60,7 +53,10 @@ def _in_database(location: str, seeds: Seeds, given: dict[str, Any]) -> Crawl:
     if not seeds.match(crawl):
         problem = f"holds another crawl, of {crawl.info().start_url}: pass another db"
     elif not crawl.has_tasks() and not _asks_for_more(crawl, given):
-        problem = "holds a finished crawl: pass another db, or leave out start_url to use this one"
+        problem = (
+            "holds a finished crawl: pass another db, or a folder for a new crawl each time, "
+            "or leave out start_url to use this one"
+        )
     else:
         return crawl
     crawl.close()

@@ -10,12 +10,12 @@ from scrapy.http.request import NO_CALLBACK
 from sitespider import limits
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
+from sitespider.integration.errors import NotSentError
 from sitespider.integration.run import frontier_of
 from sitespider.items import FETCHED
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
 from sitespider.policy.urls import absolute, origin_of
-from sitespider.policy.verdicts import NotSentError
 
 
 class DedupeAndAssetFilterMiddleware:
@@ -37,6 +37,8 @@ class DedupeAndAssetFilterMiddleware:
 
     async def process_request(self, request: Request) -> None:
         task: Task | None = request.meta.get(meta.TASK)
+        if task or meta.BODY_LIMIT in request.meta:
+            request.meta.setdefault("download_timeout", self._frontier.policy.options.timeout)
         if task is None:
             await self._check(request, None, is_repeat="retry_times" in request.meta)
             return
@@ -48,7 +50,7 @@ class DedupeAndAssetFilterMiddleware:
             task.claim.kind == "row" and request.url != task.claim.url
         ):
             await self._check(request, task.claim.depth, is_repeat=True)
-        if task.user_request is None:
+        if task.claim.kind != "request":
             request.meta[meta.BODY_LIMIT] = partial(self._body_limit, task)
 
     def _is_off_limits(self, request: Request) -> bool:
@@ -58,10 +60,9 @@ class DedupeAndAssetFilterMiddleware:
         return is_offline and not (url and site.owns(origin_of(url)))
 
     async def _check(self, request: Request, depth: int | None, is_repeat: bool) -> None:
-        if request.dont_filter or request.callback is NO_CALLBACK:
+        url = absolute(request.url)
+        if url is None or request.dont_filter or request.callback is NO_CALLBACK:
             return
-        if (url := absolute(request.url)) is None:
-            raise NotSentError("invalid-url", "it is not an http(s) URL")
         role = Role.SEED if request.meta.get("allow_offsite") else Role.PAGE
         reason = self._frontier.policy.why_skipped(url, role, depth or 0)
         # Only a user's own code posts, and it means to act.
@@ -74,7 +75,7 @@ class DedupeAndAssetFilterMiddleware:
             raise NotSentError("excluded", "it has been fetched already")
 
     def _body_limit(self, task: Task, status: int, media_type: str | None) -> int:
-        """Give how many bytes of the body to read. A type of None is not known yet."""
+        """Give how many bytes of the body the crawl keeps. A type of None is not known yet."""
         kind, options = task.claim.kind, self._frontier.policy.options
         if kind == "probe" or status >= 400:
             return 0

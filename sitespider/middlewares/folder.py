@@ -10,7 +10,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
 from sitespider.integration import meta
-from sitespider.integration.run import frontier_of
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.folder import file_for, url_for
 from sitespider.policy.urls import absolute
@@ -27,7 +27,7 @@ class FolderMiddleware:
             raise NotConfigured
         self._folder = Path(policy.options.folder)
         self._site = policy.site
-        self._max_size = policy.options.max_size
+        self._bodies = run_of(crawler).bodies
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -58,12 +58,11 @@ class FolderMiddleware:
     def _read(self, request: Request, file: Path) -> Response:
         kind, packing = mimetypes.guess_type(file.name)
         kind = kind if kind and not packing else "application/octet-stream"
-        body_limit = request.meta.get(meta.BODY_LIMIT)
-        limit = body_limit(200, kind) if body_limit else self._max_size
+        limit = self._bodies.read_limit(request, 200, kind)
         size = file.stat().st_size
         with file.open("rb") as opened:
             body = opened.read(min(limit, size))
-        flags = [meta.UNREAD] if not limit else [meta.TOO_LARGE] if size > limit else []
+        flags = [meta.STOPPED] if not limit else [meta.TOO_LARGE] if size > limit else []
         headers = {"Content-Type": kind, "Content-Length": size}
         response_class = HtmlResponse if kind in HTML_TYPES else Response
         return response_class(request.url, 200, headers, body, flags)

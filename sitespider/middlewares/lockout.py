@@ -69,6 +69,7 @@ class LockoutMiddleware:
             return response
         if self._is_outdated(request):
             return request
+        request.meta.pop(meta.BARRIER, None)  # An earlier attempt may have met one.
         if task.claim.role == Role.START:  # No page has worked yet.
             is_asked_for = request.url == self._frontier.policy.site.start
             if not (is_asked_for and is_login_url(request.url)):

@@ -127,7 +127,7 @@ class LoginMiddleware:
                 f"it redirects to {target.partition('?')[0]}; if that host is to get the password, "
                 "name it in allowed_domains"
             )
-        form = find_login_form(_document_of(page))
+        form = find_login_form(document_of(page))
         if form is None and page.status >= 400:
             raise LoginError(f"it answers HTTP {page.status}; check the address")
         if form is None:
@@ -149,7 +149,7 @@ def _check(form: LoginForm, answers: list[Response]) -> None:
         raise LoginError(f"its form answers HTTP {first.status}; try later, or {_USE_COOKIES}")
     if detect_barrier(last.url, last.body, header(last, b"Content-Type")) == CHALLENGE:
         raise LoginError(f"it answers with a bot challenge; {_USE_COOKIES}")
-    document = _document_of(last)
+    document = document_of(last)
     again = find_login_form(document)
     asks_again = again is not None and again.password_name == form.password_name
     if first.status >= 400 or asks_again or not _seems_logged_in(document, answers):
@@ -168,11 +168,11 @@ def _seems_logged_in(document: Document, answers: list[Response]) -> bool:
 
 def _refresh_target(response: Response) -> str | None:
     """Give the URL that a page such as "Thank you for logging in" goes on to."""
-    links = read_page(_document_of(response)).links()
+    links = read_page(document_of(response)).links()
     return next((link.url for link in links if link.kind == "refresh" and link.valid), None)
 
 
-def _document_of(response: Response) -> Document:
+def document_of(response: Response) -> Document:
     return Document(response.url, response.body, header(response, b"Content-Type"))
 
 

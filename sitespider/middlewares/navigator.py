@@ -11,6 +11,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitespider.integration import meta
+from sitespider.integration.errors import download
 from sitespider.integration.responses import target_of
 from sitespider.integration.run import frontier_of
 from sitespider.integration.settings import download_slot_meta
@@ -31,6 +32,8 @@ class Navigator:
         self._frontier = frontier_of(crawler)
         self._meta: dict[str, object] = dict.fromkeys(_FLAGS, True)
         self._meta["dont_obey_robotstxt"] = not obeys_robots
+        max_size = self._frontier.policy.options.max_size
+        self._meta[meta.BODY_LIMIT] = lambda status, kind: max_size
         self._meta |= download_slot_meta(crawler.settings)
 
     async def open(self, request: Request, may_follow: Callable[[str], bool]) -> list[Response]:
@@ -50,6 +53,6 @@ class Navigator:
         await asyncio.sleep(send_at - monotonic())
         request = request.replace(callback=NO_CALLBACK, meta=self._meta)
         logger.debug("Requesting %s by %s", redact(request.url), request.method)
-        response = await self._crawler.engine.download_async(request)
+        response = await download(self._crawler, request)
         logger.debug("Finished %s: HTTP %d", redact(request.url), response.status)
         return response

@@ -5,15 +5,14 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares import redirect
-from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
+from sitespider.integration.errors import download
 from sitespider.integration.responses import SETS_A_COOKIE, target_of
-from sitespider.integration.run import frontier_of
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.policy.verdicts import PERMANENT_REDIRECTS, REDIRECTS, FetchError
 
 _MAX_ROWLESS_REDIRECTS = 4
@@ -25,10 +24,7 @@ class RedirectMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._frontier = frontier_of(crawler)
-        self._stock: redirect.RedirectMiddleware | None = None
-        with suppress(NotConfigured):
-            self._stock = redirect.RedirectMiddleware(crawler.settings)
-            self._stock.crawler = crawler
+        self._redirects = run_of(crawler).redirects
         # URLs whose cookie has proved not to stop a page from redirecting.
         self._useless_cookie_urls: set[str] = set()
 
@@ -37,15 +33,15 @@ class RedirectMiddleware:
         return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
-        if response.status not in REDIRECTS:
-            return response
         task: Task | None = request.meta.get(meta.TASK)
-        if target := target_of(response):
-            if task and task.claim.kind == "row":
+        if task and task.claim.kind == "row":
+            if target := target_of(response):
                 return await self._request_again(task, request, response, target) or response
-            if self._stock and not (task and task.is_probe):
-                return self._stock.process_response(request, response)
-        return response
+            return response
+        has_bad_target = response.status in REDIRECTS and not target_of(response)
+        if has_bad_target or (task and task.is_probe):
+            return response
+        return self._redirects.follow(request, response) or response
 
     async def _request_again(
         self, task: Task, request: Request, response: Response, target: str
@@ -81,5 +77,6 @@ class RedirectMiddleware:
             flags = dict.fromkeys(
                 ("verbatim_url", "dont_redirect", "dont_retry", "dont_cache"), True
             )
-            await self._crawler.engine.download_async(Request(url, NO_CALLBACK, meta=flags))
+            no_body = {meta.BODY_LIMIT: lambda status, kind: 0}
+            await download(self._crawler, Request(url, NO_CALLBACK, meta=flags | no_body))
         return True

@@ -1,17 +1,22 @@
 """Reporting each response and error to its host, and retrying when the host says so."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
+import sys
+from functools import cached_property, partial
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import get_retry_request
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.utils.misc import load_object
+from scrapy.utils.response import response_status_message
 
 from sitespider.frontier.health import TransientFailure
 from sitespider.frontier.task import Task
-from sitespider.integration import meta
+from sitespider.integration import components, meta
+from sitespider.integration.errors import as_fetch_error
 from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.policy import verdicts
@@ -23,28 +28,32 @@ logger = logging.getLogger(__name__)
 class RetryMiddleware:
     """Sends a failed request back to the scheduler. `HostQueue` holds it for its backoff.
 
-    It follows `RETRY_ENABLED`, `RETRY_TIMES`, `RETRY_HTTP_CODES`, `dont_retry`, `max_retry_times`.
+    The host decides whether to retry, since it knows of outages. Scrapy's `get_retry_request`
+    makes the request, and so keeps its stats and its log.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._frontier = frontier_of(crawler)
-        settings = crawler.settings
-        self._retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
-        self._is_transient: Callable[[int], bool] = verdicts.is_transient_status
+        self._settings = settings = crawler.settings
+        self._is_enabled = settings.getbool("RETRY_ENABLED") and not components.is_disabled(
+            settings, components.RETRY
+        )
+        self._statuses: set[int] | None = None
         if settings.getpriority("RETRY_HTTP_CODES"):
-            self._is_transient = set(map(int, settings.getlist("RETRY_HTTP_CODES"))).__contains__
+            self._statuses = set(map(int, settings.getlist("RETRY_HTTP_CODES")))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if self._is_transient(status := response.status):
+        status = response.status
+        if self._is_transient(response):
             reason = verdicts.failure_reason(status, response.headers.__contains__) or "http-error"
-            if reason != "blocked":  # A bot challenge gives the same answer every time.
-                wait = verdicts.retry_after(header(response, b"Retry-After"))
-                return self._retry(request, TransientFailure(reason, status, wait)) or response
+            wait = verdicts.retry_after(header(response, b"Retry-After"))
+            failure = TransientFailure(reason, status, wait)
+            return self._retry(request, failure, response_status_message(status)) or response
         task: Task | None = request.meta.get(meta.TASK)
         if task is None:
             return response
@@ -64,38 +73,72 @@ class RetryMiddleware:
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        task: Task | None = request.meta.get(meta.TASK)
-        if not isinstance(exception, verdicts.FetchError) or not exception.is_transient:
+        if not self._is_retryable(exception):
             return None
-        failure = TransientFailure(exception.reason, exception.status, exception.retry_after)
-        retry = self._retry(request, failure)
+        error = as_fetch_error(exception) or verdicts.FetchError("protocol")
+        failure = TransientFailure(error.reason, error.status, error.retry_after)
+        retry = self._retry(request, failure, exception)
+        task: Task | None = request.meta.get(meta.TASK)
         if task and not retry and isinstance(exception, verdicts.RobotsError):
             task.host.refusal = exception
         return retry
 
-    def _retry(self, request: Request, failure: TransientFailure) -> Request | None:
+    def _is_transient(self, response: Response) -> bool:
+        if self._statuses is not None:
+            return response.status in self._statuses
+        # A bot challenge gives the same answer every time.
+        is_transient = verdicts.is_transient_status(response.status)
+        return is_transient and not verdicts.is_challenge(response.headers.__contains__)
+
+    def _is_retryable(self, exception: Exception) -> bool:
+        error = as_fetch_error(exception)
+        is_listed = self._settings.getpriority("RETRY_EXCEPTIONS")
+        if error and (not is_listed or isinstance(error, verdicts.RobotsError)):
+            return error.is_transient
+        return not isinstance(exception, IgnoreRequest) and isinstance(exception, self._exceptions)
+
+    @cached_property
+    def _exceptions(self) -> tuple[type[Exception], ...]:
+        """Loaded late, since Scrapy's list names a module that is slow to import."""
+        return tuple(map(load_object, self._settings.getlist("RETRY_EXCEPTIONS")))
+
+    def _retry(
+        self, request: Request, failure: TransientFailure, cause: str | Exception
+    ) -> Request | None:
         retries = self._retries_for(request)
         attempts = request.meta.get("retry_times", 0) + 1
-        if task := request.meta.get(meta.TASK):
+        task: Task | None = request.meta.get(meta.TASK)
+        if task:
             is_retried = task.host.record_failure(
                 task, failure, self._frontier.clock(), retries=retries
             )
             self._frontier.release(task)
-            # Waiting out an outage must not repeat what may have been done, such as a POST.
-            is_retried &= not request.meta.get("dont_retry")
         else:
             is_retried = attempts <= retries
+        # Waiting out an outage must not repeat what may have been done, such as a POST.
+        is_retried &= not request.meta.get("dont_retry")
         verb = "Retrying" if is_retried else "Not retrying"
         logger.debug("%s %s after attempt %d: %s", verb, redact(request.url), attempts, failure)
-        if not is_retried:
-            return None
-        self._crawler.stats.inc_value("retry/count")
-        return request.replace(meta=request.meta | {"retry_times": attempts, "dont_cache": True})
+        is_exempt = request.meta.get("dont_retry") or (task and task.is_probe)
+        if not is_retried and (is_exempt or not self._is_enabled):
+            return None  # Nothing was given up, so nothing is logged or counted.
+        assert self._crawler.spider
+        retry = get_retry_request(
+            request,
+            spider=self._crawler.spider,
+            reason=cause,
+            max_retry_times=sys.maxsize if is_retried else 0,
+            priority_adjust=request.meta.get("priority_adjust"),
+            give_up_log_level=request.meta.get("give_up_log_level"),
+        )
+        if retry:
+            retry.meta["dont_cache"] = True
+        return retry
 
     def _retries_for(self, request: Request) -> int:
-        if request.meta.get("dont_retry"):
+        if request.meta.get("dont_retry") or not self._is_enabled:
             return 0
-        return int(request.meta.get("max_retry_times", self._retries))
+        return int(request.meta.get("max_retry_times", self._settings["RETRY_TIMES"]))
 
     def _is_worth_refetching(self, request: Request, task: Task) -> bool:
         is_read = task.claim.internal or task.claim.kind == "sitemap"

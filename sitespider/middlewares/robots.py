@@ -14,12 +14,13 @@ from sitespider import limits
 from sitespider.frontier.host import Host
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
+from sitespider.integration.errors import NotSentError, download
 from sitespider.integration.responses import header, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.items import Reason
 from sitespider.policy.robots import RobotsRules, robots_text
 from sitespider.policy.urls import absolute, origin_of
-from sitespider.policy.verdicts import FetchError, NotSentError, RobotsError, retry_after
+from sitespider.policy.verdicts import FetchError, RobotsError, retry_after
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class RobotsTxtMiddleware:
         if needs_fetching:
             await self._fetch_once(host)
         if host.robots.rules and not host.robots.rules.allows(url):
+            self._crawler.stats.inc_value("robotstxt/forbidden")
             raise NotSentError("robots")
         if not needs_fetching:
             return None
@@ -105,17 +107,27 @@ class RobotsTxtMiddleware:
         return ""
 
     async def _download(self, url: str, is_first: bool) -> Response:
-        flags = ("verbatim_url", "dont_obey_robotstxt", "dont_redirect", "dont_retry")
+        flags = (
+            "verbatim_url",
+            "dont_obey_robotstxt",
+            "dont_redirect",
+            "dont_retry",
+            "is_robotstxt_request",
+        )
         limit = {meta.BODY_LIMIT: lambda status, _: limits.ROBOTS_SIZE if status < 300 else 0}
         request = Request(url, NO_CALLBACK, meta=dict.fromkeys(flags, True) | limit)
         logger.debug("Requesting %s", url)
+        stats = self._crawler.stats
+        stats.inc_value("robotstxt/request_count")
         try:
-            response = await self._crawler.engine.download_async(request)
+            response = await download(self._crawler, request)
         except FetchError as error:
             # A dead host has broken links. One that sent us on to a dead host is alive.
             reason = error.reason if is_first else "robots"
             raise RobotsError(reason, f"{error}, on fetching robots.txt") from None
         logger.debug("Finished %s: HTTP %d", url, response.status)
+        stats.inc_value("robotstxt/response_count")
+        stats.inc_value(f"robotstxt/response_status_count/{response.status}")
         if meta.CUT_SHORT in response.flags or meta.TOO_SLOW in response.flags:
             raise RobotsError("robots", "robots.txt is cut short, which forbids crawling")
         return response

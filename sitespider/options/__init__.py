@@ -66,7 +66,9 @@ class Options:
         "FOLDER",
         "Read the site from this folder, as if it were at start_url.",
     )
-    db: str | None = _option(None, values.text, "FILE", "The crawl's database.", life="run")
+    db: str | None = _option(
+        None, values.text, "FILE", "The crawl's database, or a folder of them.", life="run"
+    )
 
     scope: str = _choice(
         "host", "path|host|domain|any", "What counts as the site.", rescopes=True, shapes_links=True

@@ -36,6 +36,9 @@ _RESULT_OF: dict[Reason, Result] = {
 class FetchError(Exception):
     """A request ended with no response. The message is a detail for the row's note."""
 
+    # Whether errors of the class are worth a retry, unless their reason rules it out.
+    may_be_transient = True
+
     def __init__(
         self,
         reason: Reason,
@@ -47,15 +50,7 @@ class FetchError(Exception):
         self.reason: Reason = reason
         self.status = status
         self.retry_after = retry_after
-
-    @property
-    def is_transient(self) -> bool:
-        """Whether the failure may be transient, so that a retry is worthwhile."""
-        return not isinstance(self, NotSentError) and self.reason not in _PERMANENT_REASONS
-
-
-class NotSentError(FetchError):
-    """The crawler itself decided not to send the request."""
+        self.is_transient = self.may_be_transient and reason not in _PERMANENT_REASONS
 
 
 class RobotsError(FetchError):

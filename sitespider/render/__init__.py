@@ -19,6 +19,7 @@ CHROMIUM_SETTING = "SITESPIDER_CHROMIUM"
 TABS_SETTING = "SITESPIDER_RENDER_TABS"
 
 _EXECUTABLES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_MIDDLEWARE = "sitespider.render.middleware.RenderMiddleware"
 # Closer to the engine than the redirect and retry middlewares, so only final responses are
 # rendered.
 _MIDDLEWARE_PRIORITY = 530
@@ -31,8 +32,6 @@ def install(settings: BaseSettings) -> None:
     """
     if find_spec("playwright") is None:
         raise CrawlError("Rendering needs Playwright: run pip install 'sitespider[render]'.")
-    from sitespider.render.middleware import RenderMiddleware
-
     settings.set(
         CHROMIUM_SETTING, _find_chromium(settings), settings.getpriority(CHROMIUM_SETTING) or 0
     )
@@ -43,9 +42,7 @@ def install(settings: BaseSettings) -> None:
             f"The setting {TABS_SETTING} needs a whole number from 1, "
             f"not '{settings[TABS_SETTING]}'."
         )
-    settings.setdefault_in_component_priority_dict(
-        "DOWNLOADER_MIDDLEWARES", RenderMiddleware, _MIDDLEWARE_PRIORITY
-    )
+    settings["DOWNLOADER_MIDDLEWARES_BASE"][_MIDDLEWARE] = _MIDDLEWARE_PRIORITY
 
 
 def _find_chromium(settings: BaseSettings) -> str:

@@ -2,6 +2,7 @@
 
 from scrapy import Request
 
+from sitespider.integration import meta
 from sitespider.policy.urls import absolute, origin_of
 from sitespider.render.messages import BrowserResponse
 
@@ -37,7 +38,10 @@ class ScriptCookies:
         return origin_of(url) in self._known
 
     def attach_to(self, request: Request) -> None:
-        """Put new cookies on a request to their origin. The downloader adds them to the jar."""
+        """Put new cookies on a request to their origin. A middleware adds them to the jar."""
         if self._new and not request.cookies and (url := absolute(request.url)):
             new = self._new.pop(origin_of(url), {})
-            request.cookies = [{"name": name, "value": value} for name, value in new.items()]
+            request.cookies = [
+                {"name": name, "value": value, "path": "/"} for name, value in new.items()
+            ]
+            request.meta[meta.SCRIPT_COOKIES] = True

@@ -10,10 +10,11 @@ from scrapy.http.request import NO_CALLBACK
 
 from sitespider import log
 from sitespider.integration import meta
+from sitespider.integration.errors import NotSentError
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.integration.settings import download_slot_meta
 from sitespider.policy.urls import domain_of, origin_of
-from sitespider.policy.verdicts import FetchError, NotSentError
+from sitespider.policy.verdicts import FetchError
 from sitespider.render import rules
 from sitespider.render.cache import ResponseCache
 from sitespider.render.cookies import ScriptCookies
@@ -111,6 +112,8 @@ class Fetcher:
         )
         try:
             response = await self.host_slots.download(scrapy_request, timeout)
+        except NotSentError:
+            raise
         except IgnoreRequest:
             raise NotSentError("excluded", "a middleware dropped the request") from None
         self._stats.inc_value("sitespider/render/requests")

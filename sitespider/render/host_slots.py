@@ -10,10 +10,11 @@ from scrapy.http import Response
 
 from sitespider import limits
 from sitespider.frontier.host import Host
+from sitespider.integration.errors import NotSentError, download
 from sitespider.integration.responses import header
 from sitespider.integration.run import frontier_of
 from sitespider.policy.urls import origin_of
-from sitespider.policy.verdicts import FetchError, NotSentError, RobotsError, retry_after
+from sitespider.policy.verdicts import FetchError, RobotsError, retry_after
 
 _POLL_INTERVAL = 0.005
 # Seconds for which a third-party host gets no requests after it fails to respond.
@@ -70,7 +71,7 @@ class HostSlots:
     async def _send(self, request: Request, host: Host) -> Response:
         began = monotonic()
         try:
-            response = await self._crawler.engine.download_async(request)
+            response = await download(self._crawler, request)
         finally:
             host.throttle.release()
             self.mark_ready(host)

@@ -42,7 +42,7 @@ class RenderMiddleware:
         self._retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         self._fetcher = Fetcher(crawler)
         tabs = settings.getint(TABS_SETTING)
-        agent = self._frontier.policy.options.user_agent or settings["USER_AGENT"]
+        agent = settings["USER_AGENT"]
         self._browser = Browser(settings[CHROMIUM_SETTING], tabs, agent)
         # One waiting page for each tab keeps the tabs busy. More would only be lost in a kill.
         self._max_backlog = 2 * tabs

@@ -1,33 +1,38 @@
 """The spider: it makes each task's request, reads the response into a row, and runs a subclass."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self, cast
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, StopDownload
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.settings import BaseSettings
+from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
-from sitespider.errors import CrawlError, SlowPatternError
+from sitespider import log
+from sitespider.errors import CrawlError, SlowPatternError, UsageError
 from sitespider.frontier.frontier import Frontier
 from sitespider.frontier.task import Task
 from sitespider.integration import callbacks, meta, responses, serialize
-from sitespider.integration.arguments import gather_options
-from sitespider.integration.mode import Mode, has_user_components
+from sitespider.integration.addon import SiteAddon
+from sitespider.integration.arguments import gather_options, is_attribute
+from sitespider.integration.errors import as_fetch_error
+from sitespider.integration.mode import PER_REQUEST_SIGNALS, Mode, has_listeners
 from sitespider.integration.run import Run
-from sitespider.integration.settings import download_slot_meta, install_components, set_log_levels
+from sitespider.integration.settings import set_log_levels
+from sitespider.integration.task_requests import TaskRequests
+from sitespider.integration.user_requests import RequestCodec
 from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.linkextractors import SiteLinkExtractor
-from sitespider.options import OPTIONS
 from sitespider.policy.admission import Role
-from sitespider.policy.urls import origin_of
-from sitespider.policy.verdicts import FetchError
+from sitespider.policy.scope import Site
+from sitespider.policy.urls import absolute, origin_of, with_scheme
 from sitespider.rules import RuleSet
 
 
@@ -50,30 +55,42 @@ class SiteSpider(CrawlSpider):
         rules = self.rules
         self._rule_set = RuleSet(rules)
         self.rules = self._rule_set.request_rules
-        # Arguments become attributes only once they have been checked.
-        super().__init__(*args, name=kwargs.get("name"))
-        self.rules = rules
-        self._arguments = kwargs
-        self._codec = serialize.RequestCodec(self)
+        # Options become attributes only once they have been checked.
+        super().__init__(
+            *args, **{k: v for k, v in kwargs.items() if k == "name" or is_attribute(self, k)}
+        )
+        # `scrapy parse --rules` takes the first that matches.
+        self.rules = sorted(rules, key=lambda rule: rule.callback is None)
+        self.arguments = kwargs
         self.state = {}
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        set_log_levels(settings)
+        set_log_levels(settings, is_subclass=cls.is_subclass())
+        SiteAddon.install(settings)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        spider = super().from_crawler(crawler, *args, **kwargs)
-        # Not in `update_settings`, after which the runner lays its own settings over these again.
-        install_components(crawler.settings)
-        spider.crawl_run = Run(crawler)
-        try:
-            spider._open_crawl()
-        except CrawlError as error:
-            # Raised from here, it would be a traceback. The run ends with it instead.
-            spider.crawl_run.fail(error)
-        return spider
+        if not crawler.settings.frozen:  # A runner may have laid its own `ADDONS` over ours.
+            SiteAddon.install(crawler.settings)
+        return super().from_crawler(crawler, *args, **kwargs)
+
+    @classmethod
+    def handles_request(cls, request: Request) -> bool:
+        """Also claim the site of `start_url`, for commands that look for a URL's spider."""
+        start = absolute(with_scheme(getattr(cls, "start_url", None) or "about:"))
+        url = absolute(request.url)
+        is_on_site = bool(start and url and Site(start).owns(origin_of(url)))
+        return is_on_site or super().handles_request(request)
+
+    @classmethod
+    def is_subclass(cls) -> bool:
+        return cls is not SiteSpider
+
+    @classmethod
+    def overrides(cls, *methods: str) -> bool:
+        return any(getattr(cls, name) is not getattr(SiteSpider, name) for name in methods)
 
     async def start(self) -> AsyncIterator[Any]:
         """Yield any `start_urls` after the first, which is in the database already."""
@@ -84,26 +101,41 @@ class SiteSpider(CrawlSpider):
         """Called for each HTML page of the site. It may yield items and requests."""
         return ()
 
+    def parse(self, response: Response, **kwargs: Any) -> Any:
+        """What `scrapy parse` calls. In a subclass with no other callback, it is `parse_page`."""
+        return self.parse_page(cast(HtmlResponse, response))
+
+    def open_crawl(self) -> None:
+        """Open the crawl that the arguments, attributes and settings give. Raises CrawlError."""
+        if not self._follow_links:
+            self._rule_set = RuleSet(())
+        arguments, self.arguments = self.arguments, {}  # They may hold secrets.
+        given, defaults = gather_options(self, arguments, self.settings)
+        if not self._rule_set.maps_site:  # Only what the rules follow is fetched.
+            defaults.setdefault("sitemaps", False)
+        self._check_start(given)
+        job = self.crawl_run.open(given, defaults)
+        attributes = {k: v for k, v in arguments.items() if is_attribute(self, k)}
+        attributes |= job.options.kept | {"start_url": job.crawl.info().start_url}
+        vars(self).update(
+            {k: v for k, v in attributes.items() if not callable(getattr(self, k, None))}
+        )
+        self.state = serialize.loads(job.crawl.spider_state() or "{}")
+        if self.crawl_run.frontier:
+            self._frontier = self.crawl_run.frontier
+        self._codec = RequestCodec(self, self._page_hook)
+
     def request_for(self, task: Task) -> Request:
         """Make the request that the scheduler hands to the engine."""
         claim = task.claim
-        request_meta = {meta.TASK: task, "depth": claim.depth, **self._shared_meta}
-        if task.is_probe:
-            request_meta["dont_cache"] = True
-        referer = self._referer_for(task)
-        if claim.request:
-            return self._request_for_user(task, referer, request_meta)
-        headers = {b"Referer": referer} if referer else {}
-        if claim.previous and self._mode is not Mode.CALLBACKS:
-            name, _, value = claim.previous.validator.encode("latin-1").partition(b": ")
-            headers[name] = value
-        return Request(
-            claim.url,
-            self.read_response,
-            errback=self.read_failure,
-            headers=headers,
-            meta=request_meta,
-        )
+        if not claim.request:
+            return self._requests.for_link(task)
+        user = task.user_request = self._codec.decode(claim.request, claim.url)
+        if user.callback == self.read_response:  # It is a copy of a page's own, as for a retry.
+            # A row's page goes to the hook anyway.
+            user.callback = None if claim.kind == "row" else cast(Any, self._page_hook)
+            user.errback = None
+        return self._requests.for_user(task)
 
     def encode_request(self, request: Request, *, is_repeat: bool) -> UserRequest | None:
         """Make a subclass's request ready to store. None if it is not for an http(s) URL."""
@@ -115,49 +147,64 @@ class SiteSpider(CrawlSpider):
             role = Role.SUSPECT
         else:
             role = Role.PAGE
-        return self._codec.encode(request, role, is_repeat=is_repeat)
+        return self._codec.encode(request, self._frontier.scraping, role, is_repeat=is_repeat)
 
-    async def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
-        self.crawler.stats.inc_value("response_received_count")
+    def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
+        return self._read(response, None)
+
+    def read_failure(self, failure: Failure) -> AsyncIterator[Any]:
+        if isinstance(failure.value, HttpError):
+            return self._read(failure.value.response, failure)
+        return self._read_error(failure)
+
+    async def _read(self, response: Response, rejection: Failure | None) -> AsyncIterator[Any]:
+        """`rejection` is the `HttpError` with which Scrapy's middleware has turned it down."""
+        if self.crawl_run.is_plain:  # See `extensions.corestats`.
+            self.crawler.stats.inc_value("response_received_count")
         task: Task = response.meta[meta.TASK]
         if not task.awaits_response:
             return  # A user's middleware has queued a copy of the request, which takes its place.
+        assert response.request
         result = responses.from_response(task.claim, response)
-        self._begin_scrape(task, result)
+        self._begin_scrape(task, result, response.request)
         responses.read_body(result, response)
-        is_page = bool(task.claim.internal and result.unparsed)
-        is_scraped = is_page and self._mode is Mode.CALLBACKS
-        if self._mode is not Mode.PLAIN:
-            result.read_title()
-        task.calls_user = is_scraped or task.user_request is not None
+        is_row = task.claim.kind == "row"
+        is_page = bool(task.claim.internal and result.unparsed) and self._mode is Mode.CALLBACKS
+        task.calls_user = is_page or task.user_request is not None
         try:
-            if is_scraped and not self._rule_set.follows_all and (page := result.parse()):
+            if is_page and not self._rule_set.follows_all and (page := result.parse()):
                 result.followed = self._rule_set.followed(page.links())
-            if task.claim.kind == "row":
+            if is_row and self.feed_rows:
+                if self._mode is not Mode.PLAIN:
+                    result.read_title()
                 yield result.row
-            if task.calls_user:
-                for returned in self._call_user(task, response, is_page=is_scraped):
+            if task.calls_user or (is_row and response.status >= 400):
+                for returned in self._call_user(task, response, rejection, is_page=is_page):
                     async for output in callbacks.iterate_output(returned):
                         yield output
         except SlowPatternError as error:
             self._abandon(task, error)
 
-    async def read_failure(self, failure: Failure) -> AsyncIterator[Any]:
-        task: Task = cast(Any, failure).request.meta[meta.TASK]
-        if isinstance(failure.value, DownloadCancelledError | asyncio.CancelledError):
+    async def _read_error(self, failure: Failure) -> AsyncIterator[Any]:
+        request: Request = cast(Any, failure).request
+        task: Task = request.meta[meta.TASK]
+        error = failure.value
+        assert error
+        is_download_error = as_fetch_error(error) is not None
+        is_cancelled = isinstance(error, DownloadCancelledError | asyncio.CancelledError)
+        if is_cancelled and not is_download_error:
             return  # The run is ending, and the next one will fetch the URL.
         if not task.awaits_response:
             return
-        if isinstance(failure.value, SlowPatternError):
-            self._abandon(task, failure.value)
+        if isinstance(error, SlowPatternError):
+            self._abandon(task, error)
             return
-        assert failure.value
-        if not isinstance(failure.value, FetchError | IgnoreRequest):
+        if not (is_download_error or isinstance(error, IgnoreRequest | StopDownload)):
             self.crawl_run.failed_requests += 1
-        result = responses.from_error(task.claim, failure.value)
-        self._begin_scrape(task, result)
+        result = responses.from_error(task.claim, error)
+        self._begin_scrape(task, result, request)
         task.calls_user = task.user_request is not None
-        if task.claim.kind == "row":
+        if task.claim.kind == "row" and self.feed_rows:
             yield result.row
         if task.calls_user:
             returned = callbacks.call_errback(task.user_request, failure)
@@ -167,62 +214,43 @@ class SiteSpider(CrawlSpider):
     @cached_property
     def _mode(self) -> Mode:
         """Decided at the first request, by when a script has connected its listeners."""
-        has_hooks = any(
-            getattr(type(self), hook) is not getattr(SiteSpider, hook)
-            for hook in ("parse_page", "parse_start_url")
-        )
+        has_hooks = self.overrides("parse_page", "parse_start_url") or self._page_hook == self.parse
         if has_hooks or self._rule_set.makes_requests or not self._rule_set.follows_all:
             return Mode.CALLBACKS
-        if type(self) is not SiteSpider or has_user_components(self.crawler):
-            return Mode.OBSERVED
-        return Mode.PLAIN
+        is_plain = self.crawl_run.is_plain and not has_listeners(self.crawler, *PER_REQUEST_SIGNALS)
+        return Mode.PLAIN if is_plain else Mode.OBSERVED
 
     @cached_property
-    def _shared_meta(self) -> dict[str, Any]:
-        slot = download_slot_meta(self.settings)
-        # Naming the handler saves parsing the URL for its scheme.
-        direct = {meta.DIRECT: True, "download_handler": "http"}
-        return {
-            "verbatim_url": True,
-            **slot,
-            **(direct if slot and self._mode is Mode.PLAIN else {}),
-        }
+    def _page_hook(self) -> Callable[[HtmlResponse], Any]:
+        """The callback for every page. A subclass's `parse` is, if nothing else could call it."""
+        if not self.overrides("parse") or any(r.callback == self.parse for r in self._rules):
+            return self.parse_page
+        if not self.overrides("start", "parse_page", "parse_start_url") and not any(
+            r.callback for r in self._rules
+        ):
+            return self.parse
+        if not self.overrides("parse_page"):
+            log.logger.warning(
+                "%s.parse gets only the requests that name it as their callback: to have it "
+                "called for every page, name it parse_page.",
+                type(self).__name__,
+            )
+        return self.parse_page
 
-    def _open_crawl(self) -> None:
-        arguments, self._arguments = self._arguments, {}
-        job = self.crawl_run.open(*gather_options(self, arguments, self.settings))
-        vars(self).update({k: v for k, v in arguments.items() if k not in OPTIONS})
-        vars(self).update(job.options.kept, start_url=job.crawl.info().start_url)
-        self.state = serialize.loads(job.crawl.spider_state() or "{}")
-        if self.crawl_run.frontier:
-            self._frontier = self.crawl_run.frontier
-        self._sends_referer = self.settings.getbool("REFERER_ENABLED")
+    @cached_property
+    def _requests(self) -> TaskRequests:
+        return TaskRequests(self.settings, self._mode, self.read_response, self.read_failure)
 
-    def _referer_for(self, task: Task) -> bytes | None:
-        """Give the linking page, which hotlink guards expect. Other sites are told nothing."""
-        source = task.claim.found_on
-        if self._sends_referer and source and origin_of(source) == task.host.origin:
-            return source.encode()
-        return None
+    def _check_start(self, given: dict[str, Any]) -> None:
+        """Refuse a `start()` with no site, for which the newest crawl would only be exported."""
+        names_a_crawl = any(map(given.get, ("start_url", "urls", "folder", "db")))
+        if self.overrides("start") and not (names_a_crawl or self.settings["JOBDIR"]):
+            raise UsageError(
+                f"{type(self).__name__} has a start() but no site to map: give it a start_url too."
+            )
 
-    def _request_for_user(
-        self, task: Task, referer: bytes | None, request_meta: dict[str, Any]
-    ) -> Request:
-        claim = task.claim
-        assert claim.request
-        user = task.user_request = self._codec.decode(claim.request, claim.url)
-        if user.callback == self.read_response:  # It is a copy of a page's own, as for a retry.
-            # A row's page goes to `parse_page` anyway.
-            user.callback = None if claim.kind == "row" else cast(Any, self.parse_page)
-            user.errback = None
-        request = user.replace(
-            callback=self.read_response, errback=self.read_failure, meta=request_meta | user.meta
-        )
-        if referer and user.meta.get("referrer_policy") != "no-referrer":
-            request.headers.setdefault(b"Referer", referer)
-        return request
-
-    def _begin_scrape(self, task: Task, result: FetchResult) -> None:
+    def _begin_scrape(self, task: Task, result: FetchResult, request: Request) -> None:
+        task.sent_headers = request.headers
         frontier, scrape = self._frontier, asyncio.current_task()
         assert scrape
         frontier.begin_scrape(task, result)
@@ -236,18 +264,21 @@ class SiteSpider(CrawlSpider):
         task.result = None
         self._frontier.fail(error)
 
-    def _call_user(self, task: Task, response: Response, *, is_page: bool) -> Iterator[Any]:
+    def _call_user(
+        self, task: Task, response: Response, rejection: Failure | None, *, is_page: bool
+    ) -> Iterator[Any]:
         """Yield what each of a subclass's callbacks returns, calling each only when it is due."""
-        assert task.result
-        if task.user_request:
-            yield callbacks.call_back(
-                self, task.user_request, response, task.result.row.redirect_to
-            )
-        if is_page:
-            yield self.parse_page(cast(HtmlResponse, response))
-            is_start = task.claim.role == Role.START
-            # With a rule that maps the site, a page is never a dead end for the other rules.
-            if is_start or self._rule_set.follows_any or not task.user_request:
-                yield self.parse_with_rules(
-                    response, self.parse_start_url if is_start else None, {}
-                )
+        if user := task.user_request:
+            yield callbacks.call_back(self.crawler, task, response, rejection)
+        elif rejection:
+            yield rejection  # For `HttpErrorMiddleware` to log and count.
+        # An error page that the settings or the subclass let through is a page too.
+        is_handled_error = response.status >= 400 and not rejection and task.claim.internal
+        if is_page or (is_handled_error and isinstance(response, HtmlResponse)):
+            task.calls_user = self._mode is Mode.CALLBACKS or task.calls_user
+            if not (user and user.callback == self._page_hook):
+                yield self._page_hook(cast(HtmlResponse, response))
+        is_start = task.claim.role == Role.START
+        # With a rule that maps the site, a page is never a dead end for the other rules.
+        if is_page and (is_start or self._rule_set.follows_any or not user):
+            yield self.parse_with_rules(response, self.parse_start_url if is_start else None, {})

@@ -27,6 +27,13 @@ def load(db: Database) -> Crawl | None:
     return Crawl(db) if version else None
 
 
+def names_a_catalog(db: str | None) -> bool:
+    """Whether `db` names a folder or a PostgreSQL database, and so no crawl in particular."""
+    if url := PostgresUrl.read(db):
+        return not url.schema
+    return bool(db and (db.endswith(("/", os.sep)) or Path(db).expanduser().is_dir()))
+
+
 class Catalog:
     """The folder or PostgreSQL database in which crawls are kept unless `db` names another.
 
@@ -43,7 +50,8 @@ class Catalog:
     @classmethod
     def containing(cls, db: str | None) -> "Catalog":
         """Return the catalog that holds the crawl which `db` names, or else the default one."""
-        return cls(db if db is None or PostgresUrl.read(db) else str(Path(db).expanduser().parent))
+        is_catalog = db is None or PostgresUrl.read(db) or names_a_catalog(db)
+        return cls(db if is_catalog else str(Path(str(db)).expanduser().parent))
 
     def new_location(self, host: str) -> str:
         """Return a location that no other crawl has, even one begun in the same second."""
@@ -86,8 +94,7 @@ class Catalog:
 
     def open(self, location: str | None) -> Crawl:
         """Open the crawl at a location, or the newest crawl if the location names none."""
-        url = PostgresUrl.read(location)
-        if location is not None and (url is None or url.schema):
+        if location is not None and not names_a_catalog(location):
             if found := self.find(location):
                 return self._open_at(found)
             others = [*self.locations(), *Catalog.containing(location).locations()]
@@ -95,7 +102,7 @@ class Catalog:
             shown = without_password(location)
             advice = suggest(shown, names) if names else "begin one with a start_url."
             raise UsageError(f"There is no crawl database at '{shown}': {advice}")
-        catalog = Catalog(location) if url else self
+        catalog = Catalog(location) if location else self
         if newest := next(catalog.crawls(), None):
             return newest
         raise UsageError(

@@ -1,6 +1,6 @@
 """The queue of what is left to fetch, and what is known of each host."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from sitespider.policy.admission import Role
@@ -9,6 +9,8 @@ from sitespider.store.database import Batch, Database, id_batch
 from sitespider.store.previous import PreviousResponse
 
 TaskKind = Literal["row", "sitemap", "robots", "request", "probe"]
+
+_MAX_PRIORITY = 2**31 - 1
 
 
 class Claim(NamedTuple):
@@ -24,6 +26,7 @@ class Claim(NamedTuple):
     found_on: str | None = None
     # A subclass's request, as JSON.
     request: str | None = None
+    priority: int = 0
     previous: PreviousResponse | None = None
 
 
@@ -35,6 +38,7 @@ class AuxRequest(NamedTuple):
     url: str
     depth: int | None = 0
     request: str | None = None
+    priority: int = 0
 
 
 class StoredHost(NamedTuple):
@@ -79,13 +83,30 @@ class QueueStore:
         if not requests:
             return
         last = self._db.value("SELECT max(id) FROM aux_requests") or 0
+        columns = "fingerprint text, kind text, url text, depth int, request text"
         self._db.run(
             "INSERT INTO aux_requests (fingerprint, kind, url, depth, request)"
             " SELECT * FROM batch WHERE true ON CONFLICT DO NOTHING",
-            batch=Batch("fingerprint text, kind text, url text, depth int, request text", requests),
+            batch=Batch(columns, [each[:5] for each in requests]),
         )
-        added = self._db.fetch("id, url, depth", "aux_requests WHERE id > ?", last)
-        self.put([(-aux_id, 0, origin_of(url), depth or 0) for aux_id, url, depth in added])
+        added = self._db.fetch("id, url, depth, request", "aux_requests WHERE id > ?", last)
+        self.put([(-aux_id, 0, origin_of(url), depth or 0) for aux_id, url, depth, _ in added])
+        priorities = {each.request: each.priority for each in requests if each.priority}
+        self.prioritise({-row[0]: priorities[row[3]] for row in added if row[3] in priorities})
+
+    def prioritise(self, priorities: Mapping[int, int]) -> None:
+        """Give tasks the priority of a subclass's request, by their ids."""
+        if priorities:
+            rows = [
+                (task, max(-_MAX_PRIORITY, min(p, _MAX_PRIORITY))) for task, p in priorities.items()
+            ]
+            self._db.run(
+                "UPDATE tasks SET priority = batch.priority FROM batch WHERE tasks.id = batch.id",
+                batch=Batch("id int, priority int", rows),
+            )
+
+    def claimed_by(self, worker: int) -> set[int]:
+        return {task for (task,) in self._db.fetch("id", "tasks WHERE worker = ?", worker)}
 
     def holders(self, ids: Collection[int]) -> dict[int, int | None]:
         """Give the worker that holds each of these tasks, for those that still exist."""
@@ -118,22 +139,23 @@ class QueueStore:
         return [HostTasks(int(counted), origin) for (origin,) in rows]
 
     def peek(self, group: HostTasks, limit: int) -> list[Claim]:
-        """Read the group's next unclaimed tasks, the shallowest first."""
+        """Read the group's next unclaimed tasks: by priority, and then the shallowest first."""
         rows = self._db.fetch(
             "t.id, coalesce(r.url, e.url), coalesce(e.kind, 'row'), t.rank,"
             " coalesce(r.depth, e.depth), r.role,"
             # Wherever the start URL leads will be the site.
-            f" t.counted = 1 OR r.role = {Role.START}, f.url, coalesce(r.request, e.request)",
-            """(SELECT id, rank, counted FROM tasks
-                WHERE worker IS NULL AND counted = ? AND origin = ? ORDER BY rank, id LIMIT ?) AS t
+            f" t.counted = 1 OR r.role = {Role.START}, f.url, coalesce(r.request, e.request),"
+            " t.priority",
+            """(SELECT id, rank, counted, priority FROM tasks
+                WHERE worker IS NULL AND counted = ? AND origin = ?
+                ORDER BY priority DESC, rank, id LIMIT ?) AS t
             LEFT JOIN url_rows r ON r.id = t.id
             LEFT JOIN aux_requests e ON e.id = -t.id
-            LEFT JOIN url_rows f ON f.id = CASE WHEN e.kind = 'request'
-                THEN (SELECT found_on FROM url_rows WHERE url = e.url) ELSE r.found_on END""",
+            LEFT JOIN url_rows f ON f.id = r.found_on""",
             *group,
             limit,
         )
-        return sorted((Claim(*row) for row in rows), key=lambda c: (c.rank, abs(c.id)))
+        return sorted((Claim(*row) for row in rows), key=lambda c: (-c.priority, c.rank, abs(c.id)))
 
     def assign(self, ids: Sequence[int], worker: int) -> None:
         sql = "UPDATE tasks SET worker = ? WHERE id IN (SELECT id FROM batch)"

@@ -88,6 +88,7 @@ def record_user_requests(
     claimed = {task for task, worker in queue.holders(ids).items() if worker is not None}
     with_request = store.with_requests(ids)
     attached: dict[int, str] = {}
+    priorities: dict[int, int] = {}
     auxiliary = []
     for request, source, depth in requests:
         if request.is_get:
@@ -95,15 +96,24 @@ def record_user_requests(
             role = _role_for(request, node)
             graph.offer(node, role, depth, source, non_clicks=source.non_clicks if source else 0)
             has_request = node.id in with_request or node.id in attached
+            if request.priority and not has_request:
+                priorities[node.id] = request.priority
             if request.serialized is None or (has_request and not request.is_repeat):
                 continue
             if not has_request and node.result not in FETCHED and node.id not in claimed:
                 attached[node.id] = request.serialized
                 continue
+            if request.is_for_page_hook and node.internal and not request.is_repeat:
+                continue
         fingerprint = None if request.is_repeat else request.fingerprint
-        auxiliary.append(AuxRequest(fingerprint, "request", request.url, depth, request.serialized))
+        auxiliary.append(
+            AuxRequest(
+                fingerprint, "request", request.url, depth, request.serialized, request.priority
+            )
+        )
     graph.save()
     store.attach_requests(attached)
+    queue.prioritise(priorities)
     queue.add_aux_requests(auxiliary)
 
 
@@ -126,4 +136,4 @@ def _requests_of(
         if depth is not None and result.row.result != "redirect":
             depth += 1
         for request in result.requests:
-            yield request, source, depth
+            yield request, source, 0 if request.resets_depth else depth

@@ -28,6 +28,7 @@ from sitespider.writer.hosts import HostPages
 from sitespider.writer.link_graph import LinkGraph
 from sitespider.writer.preparer import Preparer
 from sitespider.writer.recorder import Recorder
+from sitespider.writer.stored_actions import guard_stored_links
 
 logger = logging.getLogger(__name__)
 
@@ -134,7 +135,12 @@ class Writer:
             self._crawl.update(private_site=batch.private_site)
 
         self._claimer.save_reports(batch.hosts, self._policy, now)
-        withdrawn = self._record(batch, results) if results or batch.requests else set()
+        withdrawn: set[int] = set()
+        if batch.begins_session and not self._info.has_session:
+            withdrawn = self._queue.claimed_by(worker)
+            self._begin_session()
+        if results or batch.requests:
+            withdrawn |= self._record(batch, results)
         self._crawl.add_items(batch.items)
         self._requeue_wrong_responses(batch)
         rounds.begin_rounds(self._db, self._policy)
@@ -160,6 +166,14 @@ class Writer:
             # Some may have been queued again since.
             withdrawn=withdrawn - self._queue.holders(withdrawn).keys(),
         )
+
+    def _begin_session(self) -> None:
+        """Hold the stored links, and all later ones, to the rules for a session."""
+        self._db.make_private()
+        self._crawl.update(has_session=True)
+        self._reload_options()
+        guard_stored_links(self._crawl, self._policy)
+        rescope.rescope(self._crawl, self._policy)
 
     def _record(self, batch: CommitBatch, delivered: list[FetchResult]) -> set[int]:
         """Write results and requests. Returns the queued rows that are not to be fetched now."""

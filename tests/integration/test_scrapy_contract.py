@@ -164,19 +164,16 @@ def test_a_context_variable_outlives_the_scrape_that_set_it(scrapes):
     assert {each["inherited"] for each in only(scrapes, "child")} & set(PAGES)
 
 
-def test_scheduling_a_request_wakes_an_idle_engine(shell):
+def test_scheduling_the_next_call_wakes_an_idle_engine(shell):
     source = """
 # Without the periodic poll, an engine that is not woken waits until the test times out.
 assert ExecutionEngine._SLOT_HEARTBEAT_INTERVAL
 ExecutionEngine._SLOT_HEARTBEAT_INTERVAL = 10**6
-WAKE = Request("about:blank")
 
 class Scheduler(ListScheduler):
     is_waiting = True
     def has_pending_requests(self):
         return self.is_waiting or super().has_pending_requests()
-    def enqueue_request(self, request):
-        return request is WAKE or super().enqueue_request(request)
 
 class Subject(scrapy.Spider):
     name = "subject"
@@ -192,7 +189,7 @@ class Subject(scrapy.Spider):
         await pass_turns()
         note("before waking", queued=len(engine.scheduler.requests), running=engine.running)
         engine.scheduler.is_waiting = False
-        engine.crawl(WAKE)
+        engine._slot.nextcall.schedule()
     def parse(self, response):
         note("parsed")
 """
@@ -380,7 +377,16 @@ def test_the_stock_schemes_and_formats_are_those_that_we_know(table):
     assert set(getattr(default_settings, table)) == STOCK_KEYS[table]
 
 
-ALWAYS_ENABLED = {"HttpProxyMiddleware", "LogCount", "MemoryUsage", "EventLoopLagMonitor"}
+ALWAYS_ENABLED = {
+    *("HttpProxyMiddleware", "DownloaderStats"),
+    *("LogCount", "LogStats", "MemoryUsage", "EventLoopLagMonitor"),
+}
+WITH_USER_CODE = {
+    *("UriUserInfoMiddleware", "HttpAuthMiddleware", "DownloadTimeoutMiddleware"),
+    *("DefaultHeadersMiddleware", "HttpCompressionMiddleware", "CoreStats"),
+    *("StartSpiderMiddleware", "HttpErrorMiddleware", "RefererMiddleware"),
+    *("UrlLengthMiddleware", "MetaCopyDetectionMiddleware"),
+}
 SUBCLASS = """
 from sitespider.spiders.site import SiteSpider
 
@@ -393,7 +399,6 @@ NO_DELAY = "AUTOTHROTTLE_START_DELAY=0"
 OPT_IN = {
     "AUTOTHROTTLE_ENABLED=1": "AutoThrottle",
     "CLOSESPIDER_PAGECOUNT=9": "CloseSpider",
-    "HTTPCACHE_ENABLED=1": "HttpCacheMiddleware",
     "STICKY_META_KEYS=key": "StickyMetaParamsMiddleware",
 }
 
@@ -402,17 +407,16 @@ OPT_IN = {
     ("command", "also_enabled"),
     [
         pytest.param(("crawl", "site"), set(), id="plain"),
-        pytest.param(("runspider", "mine.py"), set(), id="subclass"),
+        pytest.param(("runspider", "mine.py"), WITH_USER_CODE, id="subclass"),
         pytest.param(
             ("crawl", "site", *(f"--set={setting}" for setting in (*OPT_IN, NO_DELAY))),
-            set(OPT_IN.values()),
+            WITH_USER_CODE | set(OPT_IN.values()),
             id="opted-in",
         ),
     ],
 )
 def test_the_stock_components_that_a_crawl_enables(shell, serve, command, also_enabled):
     shell.write("mine.py", SUBCLASS)
-    shell.write("scrapy.cfg", "")  # The HTTP cache is kept beside it.
     # A feed and a JOBDIR would each enable a stock extension that we replace.
     given = spider_arguments(start_url=serve({"/": page()}).url)
     log = shell.scrapy(*command, *given, "-O", "out.json", "-s", "JOBDIR=state", "-L", "INFO").err

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scrapy.utils.request import RequestFingerprinter
 
-from sitespider.integration.serialize import RequestCodec, dumps, loads
+from sitespider.integration.serialize import dumps, loads
+from sitespider.integration.user_requests import RequestCodec
 from sitespider.policy.admission import Role
 
 URL = "https://a.example/"
@@ -40,6 +41,10 @@ class Shop(scrapy.Spider):
         pass
 
 
+def codec_for(spider):
+    return RequestCodec(spider, page_hook=print)
+
+
 @given(values)
 def test_a_value_round_trips_with_its_types(value):
     restored = loads(dumps(value))
@@ -67,16 +72,16 @@ def test_any_other_value_is_refused_or_becomes_text():
 
 
 def test_a_request_that_cannot_be_stored_lasts_until_the_process_ends(caplog):
-    codec, request = RequestCodec(Shop()), scrapy.Request(URL, lambda response: None)
-    stored = codec.encode(request, Role.PAGE, is_repeat=False).serialized
+    codec, request = codec_for(Shop()), scrapy.Request(URL, lambda response: None)
+    stored = codec.encode(request, None, Role.PAGE, is_repeat=False).serialized
     assert "will lose its callback" in caplog.text
-    assert RequestCodec(Shop()).decode(stored, URL).callback is None
+    assert codec_for(Shop()).decode(stored, URL).callback is None
     assert codec.decode(stored, URL).callback is request.callback
 
 
 def test_a_request_whose_callback_is_gone_is_still_fetched(caplog):
     shop = Shop()
     request = scrapy.Request(URL, shop.parse_product)
-    stored = RequestCodec(shop).encode(request, Role.PAGE, is_repeat=False).serialized
-    assert RequestCodec(scrapy.Spider("other")).decode(stored, URL).url == URL
+    stored = codec_for(shop).encode(request, None, Role.PAGE, is_repeat=False).serialized
+    assert codec_for(scrapy.Spider("other")).decode(stored, URL).url == URL
     assert "without its callback" in caplog.text

@@ -13,9 +13,10 @@ from scrapy.settings import Settings
 
 from sitespider.frontier.frontier import Frontier
 from sitespider.integration import meta, responses
+from sitespider.integration.errors import NotSentError
 from sitespider.middlewares import retry
 from sitespider.policy.urls import origin_of
-from sitespider.policy.verdicts import FetchError, NotSentError
+from sitespider.policy.verdicts import FetchError
 from tests.support.server import tree
 from tests.support.writer import new_crawl, writer_for
 
@@ -113,6 +114,7 @@ class Worker:
         self.frontier.on_stop = self._stop
         with mock.patch.object(retry, "frontier_of", lambda crawler: self.frontier):
             crawler = SimpleNamespace(settings=Settings(), stats=mock.Mock())
+            crawler.spider = SimpleNamespace(crawler=crawler)
             self._retry = retry.RetryMiddleware(crawler)
 
     async def run(self):

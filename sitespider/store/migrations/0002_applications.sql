@@ -67,3 +67,8 @@ ALTER TABLE url_rows RENAME COLUMN aside TO non_clicks;
 -- What bodies are compressed with: see store.bodies.
 CREATE TABLE dictionaries (id {id}, content {bytes} NOT NULL);
 ALTER TABLE bodies ADD COLUMN dictionary BIGINT;
+
+-- That of a subclass's request. The highest goes first.
+ALTER TABLE tasks ADD COLUMN priority BIGINT NOT NULL DEFAULT 0;
+DROP INDEX tasks_open;
+CREATE INDEX tasks_open ON tasks (counted, origin, priority DESC, rank, id) WHERE worker IS NULL;
