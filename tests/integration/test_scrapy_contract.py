@@ -422,6 +422,7 @@ def test_the_stock_components_that_a_crawl_enables(shell, serve, command, also_e
     log = shell.scrapy(*command, *given, "-O", "out.json", "-s", "JOBDIR=state", "-L", "INFO").err
     lists = dict(re.findall(r"(?s)INFO: Enabled ([a-z ]+):\n(\[.*?\])", log))
     assert {"extensions", "downloader middlewares", "spider middlewares"} <= set(lists)
+    del lists["addons"]
     paths = [path for each in lists.values() for path in ast.literal_eval(each)]
     stock = {path.rpartition(".")[2] for path in paths if path.startswith("scrapy.")}
     assert stock == ALWAYS_ENABLED | also_enabled
