@@ -74,7 +74,7 @@ class Reply:
             flags = [meta.STOPPED]
             if self._sniffed:
                 self.headers[b"Content-Type"] = [self._sniffed.encode()]
-        kind = response_class(media_type(self._header(b"Content-Type"), body))
+        kind = response_class(url, self._header(b"Content-Type"), body)
         response = self._completed(kind(url, self.status, body=body, flags=flags))
         is_encoded = b"Content-Encoding" in self.headers and (limit or self._keeps_sample)
         return decoded_response(response, limit) if is_encoded or self.was_cut else response

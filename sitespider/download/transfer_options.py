@@ -14,7 +14,7 @@ from sitespider.policy.urls import origin_of
 
 _LINE_BREAK = re.compile(rb"[\r\n\0]")
 # A header with no value stops libcurl from adding one of its own.
-_NOT_ADDED = dict.fromkeys(("Accept", "Content-Type", "Expect"))
+_NOT_ADDED = dict.fromkeys(("Accept", "Content-Type", "Expect", "User-Agent"))
 
 
 class TransferOptions:
@@ -64,7 +64,8 @@ def method_options(request: Request) -> dict[int, Any]:
     """Give the further options for a request that is not a plain GET."""
     if request.method == "HEAD":
         return {pycurl.NOBODY: True}
-    body = {pycurl.POSTFIELDS: request.body} if request.body or request.method == "POST" else {}
+    has_body = request.body or request.method in ("POST", "PUT")
+    body = {pycurl.POSTFIELDS: request.body} if has_body else {}
     return body | {pycurl.CUSTOMREQUEST: request.method}
 
 

@@ -98,7 +98,7 @@ def decoded_response(response: Response, limit: int) -> Response:
     if coding and flags:  # It would pass for the size of the whole body.
         headers.pop(b"Content-Length", None)
     content_type = b", ".join(headers.getlist(b"Content-Type")).decode("latin-1")
-    kind = response_class(media_type(content_type, body))
+    kind = response_class(response.url, content_type, body)
     if body is response.body and isinstance(response, kind):
         return response
     decoded = kind(response.url, response.status, body=body, flags=flags)
@@ -107,6 +107,12 @@ def decoded_response(response: Response, limit: int) -> Response:
     return decoded
 
 
+def response_class(url: str, content_type: str, body: bytes) -> type[Response]:
+    """Choose by the type that a browser sees, and else as Scrapy does, by the URL and the body."""
+    kind = _class_of_type(media_type(content_type, body))
+    return responsetypes.from_args(url=url, body=body) if kind is Response else kind
+
+
 @lru_cache(256)
-def response_class(kind: str | None) -> type[Response]:
+def _class_of_type(kind: str | None) -> type[Response]:
     return HtmlResponse if kind in HTML_TYPES else responsetypes.from_mimetype(kind or "")

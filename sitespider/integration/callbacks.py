@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 
 from sitespider.frontier.task import Task
 from sitespider.integration.run import run_of
+from sitespider.integration.user_requests import copy_request
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ def call_back(crawler: Crawler, task: Task, response: Response, rejection: Failu
     """
     run, request = run_of(crawler), task.user_request
     assert response.request
-    response.request = response.request.replace(callback=request.callback, errback=request.errback)
+    response.request = as_users(response.request, task)
     try:
         # A row's response has come as it was, so that the row could be made of it.
         if task.claim.kind == "row":
@@ -41,6 +42,12 @@ def call_back(crawler: Crawler, task: Task, response: Response, rejection: Failu
         return call_errback(response.request, rejection)
     callback = run.trial.callbacks.pop(task.claim.url, request.callback)
     return callback(response, **request.cb_kwargs) if callback else None
+
+
+def as_users(sent: Request, task: Task) -> Request:
+    """Give a task's request as it was last sent, with the user's callback and errback."""
+    user = task.user_request
+    return copy_request(sent, callback=user.callback, errback=user.errback)
 
 
 def call_errback(request: Request, failure: Failure) -> Any:

@@ -7,6 +7,7 @@ from uuid import uuid4
 from scrapy import Request, Spider
 from scrapy.downloadermiddlewares.uriuserinfo import UriUserInfoMiddleware
 from scrapy.http import Headers
+from scrapy.utils.request import RequestFingerprinter
 
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
@@ -44,19 +45,21 @@ class RequestCodec:
         kept = _meta_to_store(request, is_repeat=is_repeat)
         stored = copy_request(request, url=url, meta=kept | {"verbatim_url": True})
         stored.headers = _headers_to_store(request, source)
-        is_get = request.method == "GET" and not (request.body or "body_file" in kept)
+        fingerprint = self._fingerprint(stored)
+        is_get = self._can_serve_a_row(stored, fingerprint)
         # The crawl would fetch the URL in just this way, if it found a link to it.
         is_like_a_link = is_get and not _has_extras(stored, kept, source)
         is_bare = is_like_a_link and not request.callback
         return UserRequest(
             url,
             None if is_bare else self._dump(stored),
-            self._spider.crawler.request_fingerprinter.fingerprint(stored).hex(),
+            fingerprint,
             is_get,
             is_repeat,
             role,
             request.priority,
             resets_depth,
+            ignores_robots=bool(kept.get("dont_obey_robotstxt")),
             is_for_page_hook=is_like_a_link and request.callback == self._page_hook,
         )
 
@@ -74,6 +77,17 @@ class RequestCodec:
             kind, fields = Request, {name: fields[name] for name in Request.attributes}
         request: Request = kind(**fields | {"url": url})
         return request
+
+    def _fingerprint(self, request: Request) -> str:
+        return self._spider.crawler.request_fingerprinter.fingerprint(request).hex()
+
+    def _can_serve_a_row(self, request: Request, fingerprint: str) -> bool:
+        """Whether it is a GET whose response is in memory, and which only its URL identifies."""
+        if request.method != "GET" or request.body or "body_file" in request.meta:
+            return False
+        if type(self._spider.crawler.request_fingerprinter) is RequestFingerprinter:
+            return True
+        return fingerprint == self._fingerprint(Request(request.url, meta={"verbatim_url": True}))
 
     def _dump(self, request: Request) -> str:
         try:

@@ -25,6 +25,7 @@ class UserRequest(NamedTuple):
     # The request as JSON, or None if it is a bare GET of the URL.
     serialized: str | None
     fingerprint: str
+    # Whether it may be the request for its URL's row.
     is_get: bool
     # Whether it is sent even if an equal request has been.
     is_repeat: bool
@@ -34,6 +35,7 @@ class UserRequest(NamedTuple):
     priority: int = 0
     # Whether it has depth 0, wherever it was made.
     resets_depth: bool = False
+    ignores_robots: bool = False
     # Whether its callback is the one that every page gets, so that one fetch of the URL is enough.
     is_for_page_hook: bool = False
 

@@ -37,6 +37,10 @@ class DedupeAndAssetFilterMiddleware:
 
     async def process_request(self, request: Request) -> None:
         task: Task | None = request.meta.get(meta.TASK)
+        if task and not task.awaits_response:  # A callback has passed its response's meta on.
+            for key in [key for key in request.meta if str(key).startswith(meta.PREFIX)]:
+                del request.meta[key]
+            task = None
         if task or meta.BODY_LIMIT in request.meta:
             request.meta.setdefault("download_timeout", self._frontier.policy.options.timeout)
         if task is None:

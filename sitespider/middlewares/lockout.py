@@ -18,7 +18,7 @@ from sitespider.frontier.host import Host
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.responses import target_of
-from sitespider.integration.run import frontier_of
+from sitespider.integration.run import frontier_of, run_of
 from sitespider.middlewares.login import LoginMiddleware
 from sitespider.middlewares.reference import (
     Doubt,
@@ -156,8 +156,10 @@ class LockoutMiddleware:
     def _error(self, lockout: Lockout) -> CrawlError:
         policy = self._frontier.policy
         if policy.has_session and lockout.cause != CHALLENGE:
+            job = run_of(self._crawler).job
             given = "auth" if policy.options.login else "cookies, header or auth"
-            advice = f"check that the login still holds, then resume with working {given}"
+            how = f"with working {given}" if job and job.options.secrets else "as you began"
+            advice = f"check that the login still holds, then resume {how}"
         else:
             advice = "resume later with a delay, or ask the site's owner to let sitespider in"
         return CrawlError(

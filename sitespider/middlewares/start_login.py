@@ -62,7 +62,7 @@ class StartLoginMiddleware:
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         if self._run.frontier is None:  # The command was refused, or only exports.
             return
-        is_first = True
+        is_first = self._crawler.spidercls.overrides("start")  # type: ignore[attr-defined]
         with suppress(_LoginFailedError):
             async for output in start:
                 outputs = None

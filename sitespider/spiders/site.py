@@ -207,7 +207,7 @@ class SiteSpider(CrawlSpider):
         if task.claim.kind == "row" and self.feed_rows:
             yield result.row
         if task.calls_user:
-            returned = callbacks.call_errback(task.user_request, failure)
+            returned = callbacks.call_errback(callbacks.as_users(request, task), failure)
             async for output in callbacks.iterate_output(returned):
                 yield output
 
@@ -270,10 +270,10 @@ class SiteSpider(CrawlSpider):
         """Yield what each of a subclass's callbacks returns, calling each only when it is due."""
         if user := task.user_request:
             yield callbacks.call_back(self.crawler, task, response, rejection)
-        elif rejection:
-            yield rejection  # For `HttpErrorMiddleware` to log and count.
         # An error page that the settings or the subclass let through is a page too.
-        is_handled_error = response.status >= 400 and not rejection and task.claim.internal
+        is_handled_error = (
+            response.status >= 400 and task.claim.internal and not (rejection or user)
+        )
         if is_page or (is_handled_error and isinstance(response, HtmlResponse)):
             task.calls_user = self._mode is Mode.CALLBACKS or task.calls_user
             if not (user and user.callback == self._page_hook):

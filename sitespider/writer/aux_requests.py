@@ -100,7 +100,9 @@ def record_user_requests(
                 priorities[node.id] = request.priority
             if request.serialized is None or (has_request and not request.is_repeat):
                 continue
-            if not has_request and node.result not in FETCHED and node.id not in claimed:
+            is_unsent = node.result not in FETCHED and node.id not in claimed
+            passes_the_skip = request.ignores_robots and node.reason == "robots"
+            if is_unsent and not (has_request or passes_the_skip):
                 attached[node.id] = request.serialized
                 continue
             if request.is_for_page_hook and node.internal and not request.is_repeat:

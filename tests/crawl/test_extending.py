@@ -1,37 +1,13 @@
 """A user's own spider, middleware and pipeline. The spiders of docs/extending.md run here too."""
 
-import json
-import re
 from types import SimpleNamespace
 
 import pytest
 
 from sitespider.integration import serialize
 from tests.support.server import ScriptedResponse, moved, page, text
-from tests.support.shell import ROOT, spider_arguments, wait_for
-
-IMPORTS = """
-import asyncio, datetime, scrapy
-from scrapy.downloadermiddlewares.retry import get_retry_request
-from scrapy.exceptions import DropItem, IgnoreRequest
-from scrapy.linkextractors import LinkExtractor
-from scrapy.spiders import Rule
-from sitespider.linkextractors import SiteLinkExtractor
-from sitespider.spiders.site import SiteSpider
-"""
-
-
-def run(shell, site, source, *arguments, status=0, **options):
-    shell.write("mine.py", source if "import" in source else IMPORTS + source)
-    given = spider_arguments(start_url=site.url, **options)
-    done = shell.scrapy("runspider", "mine.py", *given, "-O", "out.json", *arguments, status=status)
-    return json.loads((shell.folder / "out.json").read_text()), done
-
-
-def example(number):
-    return re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)[
-        number
-    ]
+from tests.support.shell import wait_for
+from tests.support.subclass import IMPORTS, example, run
 
 
 def test_parse_page_sees_every_page(shell, serve):
