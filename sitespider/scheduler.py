@@ -84,6 +84,8 @@ class DatabaseScheduler(BaseScheduler):
             if task.next_request:
                 return cast(Request, task.next_request)
             request = self._spider.request_for(task)
+            if task.claim.depth and task.claim.kind == "row":
+                self._crawler.stats.max_value("request_depth_max", task.claim.depth)
             if task.claim.request or not self._announces_links or self._announce(request):
                 return request
             self._finish_ignored(task)

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
 
@@ -87,6 +87,7 @@ class Frontier:
         self._timers = HostTimers(self.mark_ready)
         self._in_flight: set[Task] = set()
         self._is_starved = False
+        self._is_holding = False
         self._session_stored = asyncio.Event()
 
     def open(self) -> None:
@@ -112,15 +113,25 @@ class Frontier:
     async def begin_session(self) -> None:
         """Apply the rules for a session, and return once no task that they forbid can be sent."""
         self._committer.batch.begins_session = True
-        if self.is_open:
+        if self._committer.has_started:
             self._committer.commit_soon()
             await self._session_stored.wait()
         else:
             self.policy.has_session = True
 
+    @contextmanager
+    def holding_tasks(self) -> Iterator[None]:
+        """Give no task meanwhile, as during a login."""
+        self._is_holding = True
+        try:
+            yield
+        finally:
+            self._is_holding = False
+            self._notify_ready()
+
     @property
-    def is_open(self) -> bool:
-        return self._committer.has_started
+    def is_giving_tasks(self) -> bool:
+        return self._committer.has_started and not self._is_holding
 
     @property
     def scraping(self) -> Task | None:
@@ -167,7 +178,12 @@ class Frontier:
     def take(self) -> Task | None:
         """Give the next task, from each ready host in turn. It holds one of its connections."""
         now, committer = self.clock(), self._committer
-        while self._ready and committer.is_heartbeat_fresh(now) and not self.budget.is_full:
+        while (
+            self._ready
+            and not self._is_holding
+            and committer.is_heartbeat_fresh(now)
+            and not self.budget.is_full
+        ):
             host, _ = self._ready.popitem(last=False)
             if self.is_paused(host):
                 continue

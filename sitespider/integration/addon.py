@@ -11,6 +11,7 @@ from sitespider.errors import CrawlError
 from sitespider.integration import components
 from sitespider.integration.arguments import gather_options
 from sitespider.integration.credentials import Credentials
+from sitespider.integration.mode import is_subclass
 from sitespider.integration.run import Run
 from sitespider.integration.settings import (
     check_settings,
@@ -50,7 +51,7 @@ class SiteAddon:
 
     def _set_up_crawl(self, spider: Any, settings: BaseSettings) -> None:
         run = spider.crawl_run = Run(self._crawler)
-        has_user_code = spider.is_subclass() or components.needs_stock_components(settings)
+        has_user_code = is_subclass(type(spider)) or components.needs_stock_components(settings)
         try:
             check_settings(settings)
             spider.open_crawl()
@@ -68,7 +69,9 @@ class SiteAddon:
     def _set_up_command(self, spider: Any, settings: BaseSettings) -> None:
         components.install_for_command(settings)
         try:
-            given, defaults = gather_options(spider, getattr(spider, "arguments", {}), settings)
+            given, defaults = gather_options(
+                spider, getattr(spider, "crawl_arguments", {}), settings
+            )
             seeds = read_seeds(given)
             options = DEFAULTS.updated(defaults | given)
             if seeds:

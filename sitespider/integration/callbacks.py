@@ -40,7 +40,7 @@ def call_back(crawler: Crawler, task: Task, response: Response, rejection: Failu
         rejection = Failure()  # type: ignore[no-untyped-call]
     if rejection:
         return call_errback(response.request, rejection)
-    callback = run.trial.callbacks.pop(task.claim.url, request.callback)
+    callback = run.trial.pop_callback(response.request) or request.callback
     return callback(response, **request.cb_kwargs) if callback else None
 
 

@@ -47,6 +47,7 @@ _FOR_USER_CODE = {
         f"{_OURS}.session.SessionMiddleware": 690,
         f"{_OURS}.handler_guard.HandlerGuardMiddleware": 950,
         f"{_OURS}.trial.TrialReplayMiddleware": 960,
+        f"{_OURS}.sitemap.MissingSitemapMiddleware": 970,
     },
     "SPIDER_MIDDLEWARES": {f"{_OURS}.start_login.StartLoginMiddleware": 0},
 }

@@ -52,9 +52,10 @@ _WORDS: dict[Reason, re.Pattern[str]] = {
     "timeout": re.compile(r"time(d[ _])?out"),
     "dns": re.compile(r"resolve|dns"),
     "tls": re.compile(r"ssl|tls|cert"),
-    "refused": re.compile(r"refused|unreachable|(failed to|could ?n.t) connect"),
+    "refused": re.compile(r"refused|unreachable|(failed to|cannot|could ?n.t) connect"),
 }
-_URL = re.compile(r"\S+://\S+")
+# A URL, and the TLS settings that aiohttp prints for any connection.
+_NOISE = re.compile(r"\S+://\S+|\bssl:(<[^>]*>|\w+)")
 _EQUIVALENT = "_sitespider_fetch_error"
 
 
@@ -63,10 +64,10 @@ def download_error(reason: Reason, detail: str) -> FetchError:
     return _TYPES.get(reason, TransferError)(reason, detail)
 
 
-def mark_as_download_error(error: Exception) -> None:
+def mark_as_download_error(error: Exception, host: str) -> None:
     """Note that another download handler raised this, so that `as_fetch_error` knows it."""
     message = str(error).partition("\n")[0]
-    text = _URL.sub("", f"{type(error).__name__} {message}").lower()
+    text = _NOISE.sub("", f"{type(error).__name__} {message}").replace(host, "").lower()
     reason: Reason = next(
         (reason for reason, words in _WORDS.items() if words.search(text)), "protocol"
     )

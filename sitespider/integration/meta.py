@@ -12,8 +12,8 @@ BODY_LIMIT = f"{PREFIX}body_limit"
 ROWLESS_REDIRECTS = f"{PREFIX}rowless_redirects"
 # Set once a body that was cut short has been asked for again.
 REFETCHED = f"{PREFIX}refetched"
-# The URL, with any fragment, to which a script sent the browser.
-SCRIPT_REDIRECT = f"{PREFIX}script_redirect"
+# The URL, with any fragment, to which a browser went instead, and a note on why.
+BROWSER_REDIRECT = f"{PREFIX}browser_redirect"
 # Why the browser could not finish the page.
 UNFINISHED = f"{PREFIX}unfinished"
 # What turned the request away, such as a login page, in words for the row's note.
@@ -30,8 +30,8 @@ JAR_COOKIES = f"{PREFIX}jar_cookies"
 SCRIPT_COOKIES = f"{PREFIX}script_cookies"
 # The state of a transfer by another download handler.
 TRANSFER = f"{PREFIX}transfer"
-# Set while the first request of `start()` is tried.
-TRIAL = f"{PREFIX}trial"
+# Set if the response, or a redirect before it, suggests that the request has logged in.
+LOGS_IN = f"{PREFIX}logs_in"
 
 # Scrapy's own flag for a connection that ended early.
 CUT_SHORT = "dataloss"

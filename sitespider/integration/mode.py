@@ -3,8 +3,11 @@
 from enum import Enum, auto
 
 from pydispatch.dispatcher import getAllReceivers
-from scrapy import signals
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.spiders import CrawlSpider
+
+_SPIDER_MODULE = "sitespider.spiders.site"
 
 # The plain mode would leave these out, or send them before the page is parsed.
 PER_REQUEST_SIGNALS = (
@@ -24,6 +27,16 @@ class Mode(Enum):
     OBSERVED = auto()
     # A user's callbacks or rules also read each page, so `since` fetches unchanged pages too.
     CALLBACKS = auto()
+
+
+def is_subclass(kind: type[Spider]) -> bool:
+    return kind.__module__ != _SPIDER_MODULE
+
+
+def overrides(kind: type[Spider], *methods: str) -> bool:
+    """Whether a subclass of our spider defines one of these methods."""
+    inherited = (_SPIDER_MODULE, CrawlSpider.__module__)
+    return any(getattr(kind, name).__module__ not in inherited for name in methods)
 
 
 def has_listeners(crawler: Crawler, *sent: object) -> bool:

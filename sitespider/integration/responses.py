@@ -91,9 +91,10 @@ def from_response(claim: Claim, response: Response) -> FetchResult:
         row.result, row.reason, result.note = "unverified", "blocked", f"it gives {barrier}"
     elif response.status in verdicts.REDIRECTS:
         _read_redirect(result, response)
-    elif target := response.meta.get(meta.SCRIPT_REDIRECT):
+    elif meta.BROWSER_REDIRECT in response.meta:
+        target, result.note = response.meta[meta.BROWSER_REDIRECT]
         row.redirect_to, mark, _ = target.partition("#")
-        row.result, result.note, result.names_fragment = "redirect", "by a script", bool(mark)
+        row.result, result.names_fragment = "redirect", bool(mark)
     elif row.result == "ok" and claim.internal:
         if why := kept.why_truncated or response.meta.get(meta.UNFINISHED):
             row.reason, result.note = "truncated", why

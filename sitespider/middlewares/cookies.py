@@ -41,9 +41,7 @@ class CookiesMiddleware(stock.CookiesMiddleware):
     def process_request(self, request: Request, spider: Any = None) -> None:
         if request.meta.get("dont_merge_cookies"):
             return
-        # A retry or a redirect comes with what the jar gave its forerunner.
-        header = b"; ".join(request.headers.getlist(b"Cookie"))
-        given = header.removesuffix(request.meta.pop(meta.JAR_COOKIES, b"")).rstrip(b"; ")
+        given = self._given_cookies(request)
         stock.CookiesMiddleware.process_request(self._owner_of_jars(request), request)
         if from_jar := request.headers.get(b"Cookie"):
             request.meta[meta.JAR_COOKIES] = from_jar
@@ -55,6 +53,15 @@ class CookiesMiddleware(stock.CookiesMiddleware):
             return response
         owner = self._owner_of_jars(request)
         return stock.CookiesMiddleware.process_response(owner, request, response)
+
+    def _given_cookies(self, request: Request) -> bytes:
+        """Give the `Cookie` header, less what a retry, a redirect or a copy has from a jar."""
+        header = b"; ".join(request.headers.getlist(b"Cookie"))
+        if not (header := header.removesuffix(request.meta.pop(meta.JAR_COOKIES, b""))):
+            return b""
+        in_jars = {cookie.name.encode() for jar in self.jars.values() for cookie in jar}
+        pairs = filter(None, map(bytes.strip, header.split(b";")))
+        return b"; ".join(pair for pair in pairs if pair.partition(b"=")[0] not in in_jars)
 
     def _owner_of_jars(self, request: Request) -> stock.CookiesMiddleware:
         """Choose the jars. A domain's cookie must not reach a link to another of its hosts."""

@@ -2,12 +2,14 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured, StopDownload
 from scrapy.http import Headers, Response
+from scrapy.utils.misc import load_object
 
 from sitespider import log
 from sitespider.integration import components, meta
@@ -21,13 +23,14 @@ from sitespider.policy.urls import absolute, host_and_port, origin_of
 # For the crawl's own requests, which take what they can get. The size bounds a handler that
 # cannot be stopped by a signal.
 _LENIENT = {"download_maxsize": 2**30, "download_warnsize": 0, "download_fail_on_dataloss": False}
+_PAGE_HOOK = "playwright_page_init_callback"
 
 
 @dataclass
 class _Transfer:
     origin: str
     address: str | None
-    # The request's own values for the keys of `_LENIENT`, while they are replaced.
+    # The request's own values for the meta keys that are changed during the transfer.
     replaced_meta: dict[str, Any] = field(default_factory=dict)
     media_type: str | None = None
     received: int = 0
@@ -51,8 +54,9 @@ class HandlerGuardMiddleware:
         crawler.signals.connect(self._count_bytes, signals.bytes_received)
         log.logger.warning(
             "%s makes its own connections, so the private-address guard sees only what a name "
-            "resolves to beforehand, no guard covers a redirect or subrequest that it makes "
-            "itself, and a body may be read whole before max_size cuts it.",
+            "resolves to beforehand, and a body may be read whole before max_size cuts it. If it "
+            "follows redirects or loads frames itself, as a browser does, no guard sees those, "
+            "and they may carry auth and header to another host.",
             " or ".join(dict.fromkeys(self._handlers.values())),
         )
 
@@ -71,9 +75,11 @@ class HandlerGuardMiddleware:
             if not self._frontier.guard.allows(origin, address):
                 raise NotSentError("private-address", f"{address} is a private address")
         transfer = request.meta[meta.TRANSFER] = _Transfer(origin, next(iter(addresses), None))
-        if meta.BODY_LIMIT in request.meta:
-            transfer.replaced_meta = {key: request.meta.get(key) for key in _LENIENT}
-            request.meta.update(_LENIENT)
+        changes: dict[str, Any] = dict(_LENIENT) if meta.BODY_LIMIT in request.meta else {}
+        if request.meta.get("playwright"):
+            changes[_PAGE_HOOK] = partial(_give_browser_cookies, request.meta.get(_PAGE_HOOK))
+        transfer.replaced_meta = {key: request.meta.get(key) for key in changes}
+        request.meta.update(changes)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if (transfer := _end_transfer(request)) is None:
@@ -86,13 +92,17 @@ class HandlerGuardMiddleware:
         response = decoded_response(response, limit)
         if task := request.meta.get(meta.TASK):
             self._frontier.hold(task, len(response.body))
+            reached, policy = absolute(response.url), self._frontier.policy
+            if reached and policy.row_url(reached) != policy.row_url(absolute(request.url) or ""):
+                request.meta[meta.BROWSER_REDIRECT] = reached, "the download handler followed it"
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         is_cancelled = isinstance(exception, DownloadCancelledError | asyncio.CancelledError)
         is_ending = is_cancelled and not self._crawler.engine.running
-        if _end_transfer(request) and not (is_ending or isinstance(exception, IgnoreRequest)):
-            mark_as_download_error(exception)
+        transfer = _end_transfer(request)
+        if transfer and not (is_ending or isinstance(exception, IgnoreRequest)):
+            mark_as_download_error(exception, host_and_port(transfer.origin)[0])
 
     def _note_headers(self, request: Request, headers: Headers) -> None:
         if transfer := request.meta.get(meta.TRANSFER):
@@ -100,7 +110,7 @@ class HandlerGuardMiddleware:
 
     def _count_bytes(self, request: Request, data: bytes) -> None:
         transfer: _Transfer | None = request.meta.get(meta.TRANSFER)
-        if transfer is None or not transfer.replaced_meta:
+        if transfer is None or meta.BODY_LIMIT not in request.meta:
             return
         transfer.received += len(data)
         # The signals do not give the status.
@@ -109,6 +119,26 @@ class HandlerGuardMiddleware:
         )
         if transfer.received > max(limits):
             raise StopDownload(fail=False)
+
+
+async def _give_browser_cookies(users_hook: Any, page: Any, request: Request) -> None:
+    """Put the request's cookies in scrapy-playwright's browser, which ignores the header.
+
+    One that the browser has already is left, since the site may have changed it.
+    """
+    known = {cookie["name"] for cookie in await page.context.cookies(request.url)}
+    header = (request.headers.get(b"Cookie") or b"").decode("latin-1")
+    pairs = (pair.strip().partition("=") for pair in header.split(";") if "=" in pair)
+    url = f"{origin_of(request.url)}/"
+    await page.context.add_cookies(
+        [
+            {"name": name, "value": value, "url": url}
+            for name, _, value in pairs
+            if name not in known
+        ]
+    )
+    if users_hook:
+        await load_object(users_hook)(page, request)
 
 
 def _type_in(headers: Headers) -> str | None:

@@ -1,13 +1,16 @@
-"""Noticing that a user's code logs the crawl in, before the request that does so is sent."""
+"""Noticing that a user's code logs the crawl in, before any page is asked for with that login."""
 
 import re
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
 
+from sitespider import log
 from sitespider.integration import meta
 from sitespider.integration.run import frontier_of
+from sitespider.policy import logout
 from sitespider.policy.scope import Site
 from sitespider.policy.urls import absolute, origin_of
 
@@ -21,8 +24,9 @@ _SESSION_COOKIE = re.compile(r"(?i)sess|sid\b|auth|token|log(ged_?)?in|jwt|remem
 class SessionMiddleware:
     """Gives the crawl a session, and so its guards, at the first request that may log it in.
 
-    That is one with a password. Or it is for the site, and has an `Authorization` header or a
-    cookie named for a session, or comes before the first page with any cookie or as a POST.
+    That is one with a password, or one for the site with an `Authorization` header or a cookie
+    named for a session. Before the first page, any cookie counts. So does a POST that is given a
+    cookie, or an answer that offers to log out.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -41,10 +45,25 @@ class SessionMiddleware:
             request.headers.get(b"Authorization")
             or any(map(_SESSION_COOKIE.search, cookies))
             or (not policy.site.is_home_known and cookies)
-            or (not self._frontier.is_open and is_a_post(request))
         )
+        if has_password(request) and meta.TASK in request.meta:
+            log.logger.warning(
+                "A password is posted after the crawl has begun, so it is in the database, and the "
+                "pages so far were fetched without it: log in from start() instead."
+            )
         if has_password(request) or (may_log_in and is_for_site(request, policy.site)):
             await self._frontier.begin_session()
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        is_early = not self._frontier.is_giving_tasks and meta.BODY_LIMIT not in request.meta
+        if is_early and is_for_site(request, self._frontier.policy.site):
+            gets_cookie = is_a_post(request) and b"Set-Cookie" in response.headers
+            if gets_cookie or (
+                isinstance(response, HtmlResponse) and logout.in_markup(response.body)
+            ):
+                request.meta[meta.LOGS_IN] = True
+                await self._frontier.begin_session()
+        return response
 
 
 def is_a_post(request: Request) -> bool:

@@ -10,11 +10,14 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
+from scrapy.spidermiddlewares.referer import RefererMiddleware
 from twisted.python.failure import Failure
 
 from sitespider.errors import CrawlError, StartError
+from sitespider.frontier.frontier import Frontier
 from sitespider.integration import callbacks, meta
 from sitespider.integration.errors import as_fetch_error
+from sitespider.integration.mode import overrides
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.integration.user_requests import copy_request
 from sitespider.middlewares.addresses import learn_site_address
@@ -30,6 +33,9 @@ from sitespider.policy.urls import absolute
 logger = logging.getLogger(__name__)
 
 _MAX_STEPS = 10
+_MAX_TRIED = 3
+# As with the option `login`, since most sites keep robots from their login page.
+_STEP_META = {"dont_obey_robotstxt": True, "dont_cache": True}
 
 
 class _LoginFailedError(Exception):
@@ -37,13 +43,13 @@ class _LoginFailedError(Exception):
 
 
 class StartLoginMiddleware:
-    """A spider middleware that sends the *steps* of a login one by one, in every run.
+    """A spider middleware that sends the *steps* of a login one by one, while the pages wait.
 
-    A step has a password. Or it comes alone, and posts to the site or is for a login URL. Steps
-    are not stored. What else their callbacks yield goes on as the output of `start()`.
+    Steps are sent in every run, and are not stored. What else their callbacks yield goes on as the
+    output of `start()`.
 
-    A first request that is no step may still lead to one, so it is *tried*: downloaded, and given
-    to its callback. If no step comes of it, it is queued as usual, and its task replays the trial.
+    A first request that is no step may still log in, or lead to a step. So it is *tried*: sent, and
+    given to its callback. If it does neither, it is queued as usual, and its task replays that.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -62,22 +68,30 @@ class StartLoginMiddleware:
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         if self._run.frontier is None:  # The command was refused, or only exports.
             return
-        is_first = self._crawler.spidercls.overrides("start")  # type: ignore[attr-defined]
+        may_log_in, is_first = overrides(self._crawler.spidercls, "start"), True
         with suppress(_LoginFailedError):
             async for output in start:
-                outputs = None
-                if isinstance(output, Request):
-                    outputs, is_first = await self._log_in_with(output, is_first), False
-                for each in [output] if outputs is None else outputs:
+                outputs = [output]
+                if may_log_in and isinstance(output, Request):
+                    if is_first or self._is_step(output):
+                        with self._frontier.holding_tasks():
+                            outputs = await self._log_in_with(output)
+                    is_first = False
+                for each in outputs:
                     yield each
 
-    async def _log_in_with(self, request: Request, is_first: bool) -> list[Any] | None:
-        """Run the login that the request begins, and return its other output. None if no login."""
+    @property
+    def _frontier(self) -> Frontier:
+        return frontier_of(self._crawler)
+
+    async def _log_in_with(self, request: Request) -> list[Any]:
+        """Run any login that the request begins, and return what is to be yielded in its place."""
         response = None
-        if not self._is_step(request, is_alone=is_first):
-            response = await self._try(request) if is_first else None
-            if response is None:
-                return None
+        if not self._is_step(request):
+            if (response := await self._try(request)) is None:
+                return [request]
+            assert response.request
+            request = response.request
         steps, others = deque([request]), []
         while steps:
             next_steps, rest = await self._take_step(steps.popleft(), response)
@@ -88,60 +102,75 @@ class StartLoginMiddleware:
             return others
         return [_filtered(each) for each in others if isinstance(each, Request)]
 
-    def _is_step(self, request: Request, *, is_alone: bool) -> bool:
-        if self._steps_left <= 0 or absolute(request.url) is None:
-            return False
-        site = frontier_of(self._crawler).policy.site
-        may_log_in = is_login_url(request.url) or (
-            is_a_post(request) and is_for_site(request, site)
-        )
-        return has_password(request) or (is_alone and may_log_in)
+    def _is_step(self, request: Request) -> bool:
+        is_possible = self._steps_left > 0 and absolute(request.url) is not None
+        return is_possible and (has_password(request) or is_login_url(request.url))
 
-    def _split(self, outputs: list[Any]) -> tuple[list[Request], list[Any]]:
-        """Separate the steps among a callback's outputs from the rest."""
+    def _steps_among(
+        self, outputs: list[Any], source: Request, response: Response | None
+    ) -> list[Request]:
+        """Find a callback's steps. Among several requests, only one with a password is."""
         requests = [each for each in outputs if isinstance(each, Request)]
-        steps = [each for each in requests if self._is_step(each, is_alone=len(requests) == 1)]
-        steps = steps[: self._steps_left]
-        return steps, [each for each in outputs if not any(each is step for step in steps)]
+        if len(requests) != 1:
+            return list(filter(has_password, requests))[: self._steps_left]
+        # It may answer the form under other names, or give a second factor.
+        goes_on = is_a_post(requests[0]) and (has_password(source) or _has_login_form(response))
+        return requests if self._is_step(requests[0]) or (goes_on and self._steps_left) else []
 
     async def _try(self, request: Request) -> Response | None:
-        """Return the response if it leads to a step, with a callback that replays the user's."""
-        if not self._is_worth_trying(request):
-            return None
-        trial, frontier = self._run.trial, frontier_of(self._crawler)
-        tried = copy_request(request, dont_filter=True, meta=request.meta | {meta.TRIAL: True})
+        """Try the request, and any one request that is all its callback yields, and so on.
+
+        Returns the response that has logged in or leads to a step, if one does. The callback of its
+        request then replays the user's.
+        """
+        trial = self._run.trial
+        for _ in range(_MAX_TRIED):
+            if not self._is_worth_trying(request):
+                break
+            trial.mark(request)
+            if (response := await self._download_for_trial(request)) is None:
+                break
+            assert response.request
+            had_session = self._frontier.policy.has_session
+            outputs, replay = await _record(request.callback or _ignore, response)
+            has_logged_in = is_a_post(request) and meta.LOGS_IN in response.meta
+            is_login = has_logged_in or self._steps_among(outputs, request, response)
+            if is_login or self._frontier.policy.has_session != had_session:
+                trial.discard_responses()  # They are what a visitor sees.
+            if is_login:
+                response.request = copy_request(response.request, callback=replay)
+                return response
+            trial.keep_callback(response.request, replay)
+            if len(outputs) != 1 or not isinstance(request := outputs[0], Request):
+                break
+            request.meta["depth"] = response.meta["depth"] + 1
+            if referer := self._crawler.get_spider_middleware(RefererMiddleware):
+                referer.get_processed_request(request, response)
+        return None
+
+    def _is_worth_trying(self, request: Request) -> bool:
+        policy, url = self._frontier.policy, absolute(request.url)
+        if (
+            url is None
+            or "body_file" in request.meta
+            or (self._is_repeat and not policy.has_session)
+        ):
+            return False
+        if is_a_post(request):
+            return is_for_site(request, policy.site)
+        role = Role.SEED if request.dont_filter or request.meta.get("allow_offsite") else Role.PAGE
+        is_skipped = policy.why_skipped(url, role, request.meta.get("depth", 0))
+        return bool(request.callback or request.cookies) and not is_skipped
+
+    async def _download_for_trial(self, request: Request) -> Response | None:
+        """Give None if no callback would get it. The request's task will report why."""
         try:
-            response = await self._crawler.engine.download_async(tried)
+            response = await self._download(request, {})
         except CloseSpider:
             raise
         except Exception:
-            return None  # Its task will meet the error too, and report it.
-        assert response.request
-        del response.meta[meta.TRIAL]
-        response.request.dont_filter = request.dont_filter
-        if not (request.callback and 200 <= response.status < 300):
             return None
-        had_session = frontier.policy.has_session
-        response.meta.setdefault("depth", 0)
-        outputs, replay = await _record(request.callback, response)
-        leads_to_step = bool(self._split(outputs)[0])
-        if leads_to_step or frontier.policy.has_session != had_session:
-            trial.responses.clear()  # They are what a visitor sees.
-        if not leads_to_step:
-            trial.callbacks[absolute(response.url) or ""] = replay
-            return None
-        response.request = copy_request(response.request, callback=replay)
-        return response
-
-    def _is_worth_trying(self, request: Request) -> bool:
-        policy, url = frontier_of(self._crawler).policy, absolute(request.url)
-        if url is None or request.method != "GET" or request.body or "body_file" in request.meta:
-            return False
-        is_forced = request.dont_filter or request.meta.get("allow_offsite")
-        if policy.why_skipped(url, Role.SEED if is_forced else Role.PAGE, 0):
-            return False
-        may_log_in = bool(request.callback or request.cookies)
-        return may_log_in and (policy.has_session or not self._is_repeat)
+        return response if 200 <= response.status < 300 else None
 
     async def _take_step(
         self, request: Request, response: Response | None
@@ -149,53 +178,51 @@ class StartLoginMiddleware:
         """Send a step, unless it has its response. Return the next steps, and other output."""
         self._steps_left -= 1
         outputs: list[Any] = []
+        if is_a_post(request):
+            await self._frontier.begin_session()
         try:
-            problem = await self._scrape(request, response, outputs)
+            response = response or await self._download(request, _STEP_META)
+            await self._scrape(response, outputs)
+            problem = _problem_with(request, response)
         except CloseSpider:
             raise
         except Exception as error:
-            logger.exception("Error in the callback of %s", redact(str(request)))
-            problem = f"its callback raises {type(error).__name__}; see the error above"
-        steps, others = self._split(outputs)
-        if problem and not steps and (has_password(request) or is_login_url(request.url)):
-            frontier = frontier_of(self._crawler)
-            kind = CrawlError if frontier.policy.site.is_home_known else StartError
-            frontier.fail(kind(f"Cannot log in with start() at {redact(request.url)}: {problem}."))
+            if response or not as_fetch_error(error):
+                logger.exception("Error on %s", redact(str(request)))
+            if response is None:
+                await _collect(callbacks.call_errback(request, Failure()), outputs)  # type: ignore[no-untyped-call]
+            problem = f"{as_fetch_error(error) or repr(error)}; see the error above"
+        steps = self._steps_among(outputs, request, response)
+        if problem and not steps:
+            kind = CrawlError if self._frontier.policy.site.is_home_known else StartError
+            url = redact(request.url)
+            self._frontier.fail(kind(f"Cannot log in with start() at {url}: {problem}."))
             raise _LoginFailedError
-        return steps, others
+        return steps, [each for each in outputs if not any(each is step for step in steps)]
 
-    async def _scrape(
-        self, request: Request, response: Response | None, outputs: list[Any]
-    ) -> str | None:
-        """Add the output of the step's callback or errback. Return what went wrong, if anything."""
+    async def _scrape(self, response: Response, outputs: list[Any]) -> None:
+        """Add the output of the response's callback, as the spider middlewares leave it."""
+        assert response.request
         scraper = self._crawler.engine.scraper
-        try:
-            response = response or await self._download(request)
-        except CloseSpider:
-            raise
-        except Exception as error:
-            returned = callbacks.call_errback(request, Failure())  # type: ignore[no-untyped-call]
-            await _collect(returned, outputs)
-            return f"{as_fetch_error(error) or repr(error)}; check the address, and that it is up"
         scraped = await scraper.spidermw.scrape_response_async(
-            scraper.call_spider_async, response, request
+            scraper.call_spider_async, response, response.request
         )
-        await _collect(scraped, outputs)
-        if response.status >= 400:
-            return f"it answers HTTP {response.status}; check the address and the form's fields"
-        if has_password(request) and _asks_again(response):
-            return "the site asks for the password again; check it, and the user name"
-        return None
+        await _collect(scraped, outputs, response)
 
-    async def _download(self, request: Request) -> Response:
-        await learn_site_address(frontier_of(self._crawler), request.url)
-        # As with the option `login`, since most sites keep robots from their login page.
-        flags = {"dont_obey_robotstxt": True, "dont_cache": True}
-        request.meta.update(flags | request.meta)
-        sent = copy_request(request, dont_filter=True, callback=request.callback or _ignore)
+    async def _download(self, request: Request, added_meta: dict[str, bool]) -> Response:
+        """Send the request past the filters. Its callback sees no sign of that."""
+        await learn_site_address(self._frontier, request.url)
+        sent = copy_request(
+            request,
+            dont_filter=True,
+            callback=request.callback or _ignore,
+            meta={"depth": 0} | added_meta | request.meta,
+        )
         response = await self._crawler.engine.download_async(sent)
         assert response.request
         response.request.dont_filter = request.dont_filter
+        for key in added_meta.keys() - request.meta.keys():
+            response.meta.pop(key, None)
         return response
 
 
@@ -206,7 +233,7 @@ async def _record(
     outputs: list[Any] = []
     failure = None
     try:
-        await _collect(callback(response, **response.cb_kwargs), outputs)
+        await _collect(callback(response, **response.cb_kwargs), outputs, response)
     except Exception as error:
         failure = error
 
@@ -219,18 +246,29 @@ async def _record(
     return outputs, replay
 
 
-async def _collect(returned: Any, outputs: list[Any]) -> None:
+async def _collect(returned: Any, outputs: list[Any], response: Response | None = None) -> None:
+    """Add to `outputs` as they come, so that those before an error are kept."""
     async for output in callbacks.iterate_output(returned):
-        outputs.append(output)  # noqa: PERF401 (what comes before an error is kept)
+        from_jar = response and response.meta.get(meta.JAR_COOKIES)
+        if isinstance(output, Request) and from_jar and output.headers.get(b"Cookie") == from_jar:
+            del output.headers[b"Cookie"]  # It was copied, and would be stored.
+        outputs.append(output)
 
 
 def _ignore(response: Response, **_: Any) -> None:
     pass
 
 
-def _asks_again(response: Response) -> bool:
-    has_form = find_login_form(document_of(response)) is not None
-    return has_form and not logout.in_markup(response.body)
+def _problem_with(request: Request, response: Response) -> str | None:
+    if response.status >= 400:
+        return f"it answers HTTP {response.status}; check the address and the form's fields"
+    if has_password(request) and _has_login_form(response) and not logout.in_markup(response.body):
+        return "the site asks for the password again; check it, and the user name"
+    return None
+
+
+def _has_login_form(response: Response | None) -> bool:
+    return response is not None and find_login_form(document_of(response)) is not None
 
 
 def _filtered(request: Request) -> Request:

@@ -1,4 +1,4 @@
-"""Answering the first request of `start()` with what it got when it was tried."""
+"""Answering the task of a request that has been tried with the response that it got then."""
 
 from typing import Self
 
@@ -8,16 +8,16 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from sitespider.integration import meta
+from sitespider.integration.mode import overrides
 from sitespider.integration.run import run_of
-from sitespider.policy.urls import absolute
 
 
 class TrialReplayMiddleware:
-    """Keeps each response of the trial, redirects included, for the task of its URL."""
+    """Keeps each response of `StartLoginMiddleware`'s trial, redirects included."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._responses = run_of(crawler).trial.responses
-        if not crawler.spidercls.overrides("start"):  # type: ignore[attr-defined]
+        self._trial = run_of(crawler).trial
+        if not overrides(crawler.spidercls, "start"):
             raise NotConfigured
 
     @classmethod
@@ -25,12 +25,9 @@ class TrialReplayMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> Response | None:
-        if meta.TASK not in request.meta or request.url not in self._responses:
-            return None
-        response, request.meta["download_latency"] = self._responses.pop(request.url)
-        return response
+        return self._trial.pop_response(request) if meta.TASK in request.meta else None
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if meta.TRIAL in request.meta and (url := absolute(request.url)):
-            self._responses[url] = response.replace(), request.meta.get("download_latency", 0)
+        if meta.TASK not in request.meta:
+            self._trial.keep_response(request, response)
         return response

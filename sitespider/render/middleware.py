@@ -82,7 +82,7 @@ class RenderMiddleware:
         if target and self._row_url(target) == task.claim.url:
             target = None
         if target and _is_redirect(result, response.url, target):
-            request.meta[meta.SCRIPT_REDIRECT] = target
+            request.meta[meta.BROWSER_REDIRECT] = target, "by a script"
             if is_login_url(target) and not is_login_url(response.url):
                 request.meta[meta.BARRIER] = LOGIN_PAGE
             return response

@@ -23,7 +23,13 @@ from sitespider.integration import callbacks, meta, responses, serialize
 from sitespider.integration.addon import SiteAddon
 from sitespider.integration.arguments import gather_options, is_attribute
 from sitespider.integration.errors import as_fetch_error
-from sitespider.integration.mode import PER_REQUEST_SIGNALS, Mode, has_listeners
+from sitespider.integration.mode import (
+    PER_REQUEST_SIGNALS,
+    Mode,
+    has_listeners,
+    is_subclass,
+    overrides,
+)
 from sitespider.integration.run import Run
 from sitespider.integration.settings import set_log_levels
 from sitespider.integration.task_requests import TaskRequests
@@ -45,7 +51,7 @@ class SiteSpider(CrawlSpider):
 
     name = "site"
     rules: Sequence[Rule] = (Rule(cast(LinkExtractor, SiteLinkExtractor()), follow=True),)
-    # Whether feeds hold the URL rows, or only what a subclass yields.
+    # Whether the URL rows are items, or only what a subclass yields.
     feed_rows = True
 
     crawl_run: Run
@@ -55,19 +61,19 @@ class SiteSpider(CrawlSpider):
         rules = self.rules
         self._rule_set = RuleSet(rules)
         self.rules = self._rule_set.request_rules
-        # Options become attributes only once they have been checked.
-        super().__init__(
-            *args, **{k: v for k, v in kwargs.items() if k == "name" or is_attribute(self, k)}
-        )
+        # Options become attributes only once they have been checked, and so does an argument that
+        # a subclass's `__init__` has yet to declare.
+        self._undeclared = [name for name in kwargs if not is_attribute(self, name)]
+        super().__init__(*args, **{k: v for k, v in kwargs.items() if k not in self._undeclared})
         # `scrapy parse --rules` takes the first that matches.
         self.rules = sorted(rules, key=lambda rule: rule.callback is None)
-        self.arguments = kwargs
+        self.crawl_arguments = kwargs
         self.state = {}
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        set_log_levels(settings, is_subclass=cls.is_subclass())
+        set_log_levels(settings, is_subclass=is_subclass(cls))
         SiteAddon.install(settings)
 
     @classmethod
@@ -83,14 +89,6 @@ class SiteSpider(CrawlSpider):
         url = absolute(request.url)
         is_on_site = bool(start and url and Site(start).owns(origin_of(url)))
         return is_on_site or super().handles_request(request)
-
-    @classmethod
-    def is_subclass(cls) -> bool:
-        return cls is not SiteSpider
-
-    @classmethod
-    def overrides(cls, *methods: str) -> bool:
-        return any(getattr(cls, name) is not getattr(SiteSpider, name) for name in methods)
 
     async def start(self) -> AsyncIterator[Any]:
         """Yield any `start_urls` after the first, which is in the database already."""
@@ -109,13 +107,13 @@ class SiteSpider(CrawlSpider):
         """Open the crawl that the arguments, attributes and settings give. Raises CrawlError."""
         if not self._follow_links:
             self._rule_set = RuleSet(())
-        arguments, self.arguments = self.arguments, {}  # They may hold secrets.
+        arguments, self.crawl_arguments = self.crawl_arguments, {}  # They may hold secrets.
         given, defaults = gather_options(self, arguments, self.settings)
         if not self._rule_set.maps_site:  # Only what the rules follow is fetched.
             defaults.setdefault("sitemaps", False)
         self._check_start(given)
         job = self.crawl_run.open(given, defaults)
-        attributes = {k: v for k, v in arguments.items() if is_attribute(self, k)}
+        attributes = {k: arguments[k] for k in self._undeclared if is_attribute(self, k)}
         attributes |= job.options.kept | {"start_url": job.crawl.info().start_url}
         vars(self).update(
             {k: v for k, v in attributes.items() if not callable(getattr(self, k, None))}
@@ -129,13 +127,13 @@ class SiteSpider(CrawlSpider):
         """Make the request that the scheduler hands to the engine."""
         claim = task.claim
         if not claim.request:
-            return self._requests.for_link(task)
+            return self._task_requests.for_link(task)
         user = task.user_request = self._codec.decode(claim.request, claim.url)
         if user.callback == self.read_response:  # It is a copy of a page's own, as for a retry.
             # A row's page goes to the hook anyway.
             user.callback = None if claim.kind == "row" else cast(Any, self._page_hook)
             user.errback = None
-        return self._requests.for_user(task)
+        return self._task_requests.for_user(task)
 
     def encode_request(self, request: Request, *, is_repeat: bool) -> UserRequest | None:
         """Make a subclass's request ready to store. None if it is not for an http(s) URL."""
@@ -150,14 +148,16 @@ class SiteSpider(CrawlSpider):
         return self._codec.encode(request, self._frontier.scraping, role, is_repeat=is_repeat)
 
     def read_response(self, response: Response, **_: Any) -> AsyncIterator[Any]:
-        return self._read(response, None)
+        return self._scrape_response(response, None)
 
     def read_failure(self, failure: Failure) -> AsyncIterator[Any]:
         if isinstance(failure.value, HttpError):
-            return self._read(failure.value.response, failure)
-        return self._read_error(failure)
+            return self._scrape_response(failure.value.response, failure)
+        return self._scrape_failure(failure)
 
-    async def _read(self, response: Response, rejection: Failure | None) -> AsyncIterator[Any]:
+    async def _scrape_response(
+        self, response: Response, rejection: Failure | None
+    ) -> AsyncIterator[Any]:
         """`rejection` is the `HttpError` with which Scrapy's middleware has turned it down."""
         if self.crawl_run.is_plain:  # See `extensions.corestats`.
             self.crawler.stats.inc_value("response_received_count")
@@ -185,7 +185,7 @@ class SiteSpider(CrawlSpider):
         except SlowPatternError as error:
             self._abandon(task, error)
 
-    async def _read_error(self, failure: Failure) -> AsyncIterator[Any]:
+    async def _scrape_failure(self, failure: Failure) -> AsyncIterator[Any]:
         request: Request = cast(Any, failure).request
         task: Task = request.meta[meta.TASK]
         error = failure.value
@@ -214,7 +214,8 @@ class SiteSpider(CrawlSpider):
     @cached_property
     def _mode(self) -> Mode:
         """Decided at the first request, by when a script has connected its listeners."""
-        has_hooks = self.overrides("parse_page", "parse_start_url") or self._page_hook == self.parse
+        has_hooks = overrides(type(self), "parse_page", "parse_start_url")
+        has_hooks = has_hooks or self._page_hook == self.parse
         if has_hooks or self._rule_set.makes_requests or not self._rule_set.follows_all:
             return Mode.CALLBACKS
         is_plain = self.crawl_run.is_plain and not has_listeners(self.crawler, *PER_REQUEST_SIGNALS)
@@ -223,28 +224,27 @@ class SiteSpider(CrawlSpider):
     @cached_property
     def _page_hook(self) -> Callable[[HtmlResponse], Any]:
         """The callback for every page. A subclass's `parse` is, if nothing else could call it."""
-        if not self.overrides("parse") or any(r.callback == self.parse for r in self._rules):
+        kind, of_rules = type(self), [rule.callback for rule in self._rules if rule.callback]
+        if not overrides(kind, "parse") or self.parse in of_rules:
             return self.parse_page
-        if not self.overrides("start", "parse_page", "parse_start_url") and not any(
-            r.callback for r in self._rules
-        ):
+        if not (of_rules or overrides(kind, "start", "parse_page", "parse_start_url")):
             return self.parse
-        if not self.overrides("parse_page"):
+        if not overrides(kind, "parse_page"):
             log.logger.warning(
                 "%s.parse gets only the requests that name it as their callback: to have it "
                 "called for every page, name it parse_page.",
-                type(self).__name__,
+                kind.__name__,
             )
         return self.parse_page
 
     @cached_property
-    def _requests(self) -> TaskRequests:
+    def _task_requests(self) -> TaskRequests:
         return TaskRequests(self.settings, self._mode, self.read_response, self.read_failure)
 
     def _check_start(self, given: dict[str, Any]) -> None:
         """Refuse a `start()` with no site, for which the newest crawl would only be exported."""
         names_a_crawl = any(map(given.get, ("start_url", "urls", "folder", "db")))
-        if self.overrides("start") and not (names_a_crawl or self.settings["JOBDIR"]):
+        if overrides(type(self), "start") and not (names_a_crawl or self.settings["JOBDIR"]):
             raise UsageError(
                 f"{type(self).__name__} has a start() but no site to map: give it a start_url too."
             )

@@ -60,13 +60,14 @@ def test_max_time_does_not_wait_for_autothrottle(shell, serve):
     assert shell.rows().paths("pending")
 
 
-def test_a_middleware_never_gets_an_empty_body_for_one_that_is_not_kept(shell, serve):
+def test_a_middleware_sees_no_empty_body_or_guessed_sitemap_to_take_for_a_ban(shell, serve):
     image = ScriptedResponse(b"x" * 10**6, type="image/png")
     site = serve({"/": '<img src="/a.png"><a href="/b">b</a>', "/a.png": image})
     source = """
 class Bans:
     def process_response(self, request, response):
         assert response.body
+        assert response.status == 200 or "sitemap" not in request.url
         return response
 
 class Mine(SiteSpider):

@@ -23,7 +23,12 @@ BEGINNINGS = {
     async def start(self):
         yield scrapy.Request(self.start_url + "welcome", self.find_form)
     def find_form(self, response):
-        yield response.follow("/login", self.log_in)
+        yield response.follow("/members", self.log_in)
+""",
+    "after another request": """
+    async def start(self):
+        yield scrapy.Request(self.start_url + "p/2")
+        yield scrapy.Request(self.start_url + "login", self.log_in)
 """,
 }
 
@@ -118,3 +123,36 @@ class Mine(SiteSpider):
     items, _ = run(shell, site, source, db="a.db", max_pages="none")
     assert (items, site.hits["/"]) == ([{"calls": 1}, {"depth": 1}], 1)
     assert shell.query("SELECT has_session FROM crawl", "a.db") == [(0,)]
+
+
+def test_a_first_post_that_is_no_login_is_sent_once_and_gives_no_session(shell, serve):
+    site = serve({"/": page("/logout"), "/search": lambda asked: asked.method, "*": page()})
+    source = """
+class Mine(SiteSpider):
+    name = "mine"
+    feed_rows = False
+    async def start(self):
+        for method in ("POST", "GET"):
+            yield scrapy.Request(self.start_url + "search", self.found, method)
+    def found(self, response):
+        yield {"by": response.text}
+"""
+    run(shell, site, source, db="a.db", max_pages=1)
+    items, _ = run(shell, site, source, db="a.db", max_pages="none")
+    assert sorted(item["by"] for item in items) == ["GET", "POST"]
+    assert (site.hits["/search"], site.hits["/logout"]) == (2, 1)
+
+
+def test_a_login_by_get_has_the_guards_and_its_cookie_is_not_copied_to_another_site(shell, serve):
+    other = serve({"*": page()}, "127.0.0.2")
+    home = '<a href="/logout">Log out</a>'
+    site = serve({"/enter": moved("/", Set_Cookie="s=1"), "/": home})
+    start = f"""
+    async def start(self):
+        yield scrapy.Request(self.start_url + "enter", self.entered)
+    async def entered(self, response):
+        await scrapy.Request("{other.url}", headers=response.request.headers)
+"""
+    run(shell, site, LISTS_PAGES + start)
+    assert shell.rows()["/logout"]["reason"] == "action"
+    assert "cookie" not in other.requests_for("/")[0].headers

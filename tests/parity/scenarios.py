@@ -258,7 +258,7 @@ class Files(Scenario):
 
 class Depth(Scenario):
     custom_settings = {"DEPTH_LIMIT": 2, "URLLENGTH_LIMIT": 60}
-    other_stats = ("depth/",)
+    other_stats = ("depth/", "request_depth_max")
 
     def requests(self):
         yield self.get("/next/1", self.go_on, dont_filter=True)

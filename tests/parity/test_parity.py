@@ -8,7 +8,7 @@ from tests.parity.scenarios import SCENARIOS
 # By the start of their names. docs/extending.md has the reason for each.
 OTHER_STATS = (
     *("downloader/request_bytes", "downloader/response_bytes", "httpcompression/"),
-    *("scheduler/", "dupefilter/", "offsite/", "request_depth_", "sitespider/"),
+    *("scheduler/", "dupefilter/", "offsite/", "sitespider/"),
 )
 # They measure the machine, or count the log of all the crawls in the process.
 UNSTEADY_STATS = (
