@@ -92,6 +92,7 @@ class StartLoginMiddleware:
                 return [request]
             assert response.request
             request = response.request
+        self._run.trial.discard_responses()  # They are what a visitor sees.
         steps, others = deque([request]), []
         while steps:
             next_steps, rest = await self._take_step(steps.popleft(), response)
@@ -134,12 +135,11 @@ class StartLoginMiddleware:
             had_session = self._frontier.policy.has_session
             outputs, replay = await _record(request.callback or _ignore, response)
             has_logged_in = is_a_post(request) and meta.LOGS_IN in response.meta
-            is_login = has_logged_in or self._steps_among(outputs, request, response)
-            if is_login or self._frontier.policy.has_session != had_session:
-                trial.discard_responses()  # They are what a visitor sees.
-            if is_login:
+            if has_logged_in or self._steps_among(outputs, request, response):
                 response.request = copy_request(response.request, callback=replay)
                 return response
+            if self._frontier.policy.has_session != had_session:  # The callback awaited a login.
+                trial.discard_responses()
             trial.keep_callback(response.request, replay)
             if len(outputs) != 1 or not isinstance(request := outputs[0], Request):
                 break
