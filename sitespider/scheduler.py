@@ -17,6 +17,9 @@ from sitespider.integration import meta, responses, serialize
 from sitespider.integration.mode import has_listeners
 from sitespider.spiders.site import SiteSpider
 
+# In requests. With no user's code to read them, the stats may lag.
+_PLAIN_STATS_INTERVAL = 64
+
 
 class DatabaseScheduler(BaseScheduler):
     """Gives the engine the frontier's tasks, and gives the frontier retries and new requests."""
@@ -30,7 +33,7 @@ class DatabaseScheduler(BaseScheduler):
         self._frontier = self._run.frontier
         # Requests that are not for the web, such as for `data:` URLs, and so have no host's queue.
         self._in_memory: deque[Request] = deque()
-        self._dequeued = 0
+        self._dequeued = self._deepest = 0
         if self._frontier:
             self._frontier.on_ready = self._wake_engine
             crawler.signals.connect(self._finish_lost_tasks, signals.spider_idle)
@@ -76,7 +79,8 @@ class DatabaseScheduler(BaseScheduler):
     def next_request(self) -> Request | None:
         if request := self._in_memory.popleft() if self._in_memory else self._next_of_frontier():
             self._dequeued += 1
-            self._update_stats()
+            if not self._run.is_plain or self._dequeued % _PLAIN_STATS_INTERVAL == 0:
+                self._update_stats()
         return request
 
     def _next_of_frontier(self) -> Request | None:
@@ -84,8 +88,8 @@ class DatabaseScheduler(BaseScheduler):
             if task.next_request:
                 return cast(Request, task.next_request)
             request = self._spider.request_for(task)
-            if task.claim.depth and task.claim.kind == "row":
-                self._crawler.stats.max_value("request_depth_max", task.claim.depth)
+            if task.claim.kind == "row":
+                self._deepest = max(self._deepest, task.claim.depth or 0)
             if task.claim.request or not self._announces_links or self._announce(request):
                 return request
             self._finish_ignored(task)
@@ -109,6 +113,8 @@ class DatabaseScheduler(BaseScheduler):
         set_value("scheduler/dequeued/disk", self._dequeued)
         set_value("scheduler/enqueued", enqueued)
         set_value("scheduler/enqueued/disk", enqueued)
+        if self._deepest:
+            self._crawler.stats.max_value("request_depth_max", self._deepest)
 
     async def _send_state(self, signal: object) -> None:
         await self._crawler.signals.send_catch_log_async(signal, state=self._spider.state)

@@ -18,6 +18,7 @@ from sitespider.download.profiles import Profiles
 from sitespider.download.reply import Reply
 from sitespider.download.signals import TRANSFER_SIGNALS, SignalSender
 from sitespider.download.spool import Spool, SpoolBudget
+from sitespider.download.stats import TransferStats
 from sitespider.download.transfer_options import TransferOptions, method_options
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
@@ -58,6 +59,8 @@ class CurlDownloadHandler:
         self._profiles = Profiles(credentials_of(crawler), settings, has_jar=run.is_plain)
         self._options = TransferOptions(settings, adds_headers=run.is_plain)
         self._sends_signals = has_listeners(crawler, *TRANSFER_SIGNALS)
+        keeps_stats = run.is_plain and settings.getbool("DOWNLOADER_STATS")
+        self._stats = TransferStats(crawler.stats) if keeps_stats else None
         self._spool_budget = SpoolBudget()
         self._clients: dict[tuple[bool, bool], Client] = {}
 
@@ -119,7 +122,12 @@ class CurlDownloadHandler:
                 raise download_error("protocol", "the reply ended within its headers")
             request.meta["download_latency"] = handle.curl.getinfo(pycurl.TOTAL_TIME)
             address = handle.curl.getinfo(pycurl.PRIMARY_IP)
-        except FetchError:
+            if self._stats:
+                size = handle.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
+                self._stats.record_response(request.method, reply.status, size)
+        except FetchError as error:
+            if self._stats:
+                self._stats.record_error(request.method, error)
             client.release(handle)
             raise
         client.release(handle)

@@ -73,7 +73,7 @@ def _lines_of(headers: Headers) -> dict[bytes, bytes]:
     """Give each header's whole line, by its name in lower case."""
     return {
         name.lower(): _LINE_BREAK.sub(b" ", name + b": " + b", ".join(values))
-        for name, values in headers.items()
+        for name, values in dict.items(headers)
     }
 
 

@@ -68,10 +68,10 @@ _SUBCLASSES = _FOR_IDENTITY | {
     "scrapy.extensions.feedexport.FeedExporter": f"{_EXTENSIONS}.feeds.WholeCrawlFeedExporter",
 }
 _PLAIN_SUBCLASSES = {"scrapy.extensions.corestats.CoreStats": f"{_EXTENSIONS}.corestats.CoreStats"}
-# By module. With no user's code, libcurl does their work or there is none.
+# By module. With no user's code, our handler does their work or there is none.
 _NOT_IN_PLAIN = {
     *("uriuserinfo", "httpauth", "downloadtimeout", "defaultheaders", "useragent"),
-    *("httpcompression", "cookies", "jsonvalidation"),
+    *("httpcompression", "cookies", "stats", "jsonvalidation"),
     *("start", "httperror", "referer", "urllength", "depth", "metacopy", "stickymeta"),
 }
 # Settings that need those components, as a user's code does.

@@ -35,7 +35,7 @@ class RedirectMiddleware:
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         task: Task | None = request.meta.get(meta.TASK)
         if task and task.claim.kind == "row":
-            if target := target_of(response):
+            if response.status in REDIRECTS and (target := target_of(response)):
                 return await self._request_again(task, request, response, target) or response
             return response
         has_bad_target = response.status in REDIRECTS and not target_of(response)

@@ -378,12 +378,12 @@ def test_the_stock_schemes_and_formats_are_those_that_we_know(table):
 
 
 ALWAYS_ENABLED = {
-    *("HttpProxyMiddleware", "DownloaderStats"),
+    "HttpProxyMiddleware",
     *("LogCount", "LogStats", "MemoryUsage", "EventLoopLagMonitor"),
 }
 WITH_USER_CODE = {
     *("UriUserInfoMiddleware", "HttpAuthMiddleware", "DownloadTimeoutMiddleware"),
-    *("DefaultHeadersMiddleware", "HttpCompressionMiddleware", "CoreStats"),
+    *("DefaultHeadersMiddleware", "HttpCompressionMiddleware", "DownloaderStats", "CoreStats"),
     *("StartSpiderMiddleware", "HttpErrorMiddleware", "RefererMiddleware"),
     *("UrlLengthMiddleware", "MetaCopyDetectionMiddleware"),
 }
