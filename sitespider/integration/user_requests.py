@@ -1,6 +1,8 @@
 """Making a subclass's requests ready to store, and reading them back."""
 
 import logging
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
@@ -33,6 +35,8 @@ class RequestCodec:
         # As with Scrapy's own scheduler, what cannot be stored is kept for as long as we run.
         self._in_memory: dict[str, Request] = {}
         self._warned = False
+        # Scrapy searches all of the spider's members for it.
+        self._name_of = cache(self._find_name)
 
     def encode(
         self, request: Request, source: Task | None, role: int, *, is_repeat: bool
@@ -94,13 +98,22 @@ class RequestCodec:
             unlisted = getattr(request, "__dict__", {}).keys() - {*request.attributes}
             if unlisted and not type(request).__module__.startswith("scrapy."):
                 raise TypeError(f"{min(unlisted)} is not among its class's attributes")
-            fields = request.to_dict(spider=self._spider)
-            listed = {name: fields[name] for name in request.attributes}
-            return dumps(listed | {"class": class_name_of(request)})
+            fields = {name: getattr(request, name) for name in request.attributes}
+            fields["headers"], fields["class"] = (
+                dict(request.headers.items()),
+                class_name_of(request),
+            )
+            for name in ("callback", "errback"):
+                fields[name] = fields[name] and self._name_of(fields[name])
+            return dumps(fields)
         except (TypeError, ValueError) as error:
             self._warn(f"{request} will lose its callback and meta if the crawl stops: {error}")
             self._in_memory[key := uuid4().hex] = request
             return dumps({"in_memory": key})
+
+    def _find_name(self, method: Callable[..., Any]) -> str:
+        """Raises ValueError if it is not a method of the spider."""
+        return str(Request("about:blank", method).to_dict(spider=self._spider)["callback"])
 
     def _without_callback(self, url: str) -> Request:
         self._warn(f"{url} is fetched without its callback, which this spider does not have")
