@@ -58,12 +58,13 @@ def _check_path(ctx: click.Context, parameter: click.Parameter, value: str | Non
         return None
     path = Path(str(value))
     try:
-        is_folder = path.is_dir()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # From Python 3.14, `is_dir` hides errors such as a name that is too long.
     except OSError as error:
         raise UsageError(
             f"Cannot write '{value}': {error.strerror}. Pass another --output."
         ) from None
-    if is_folder:
+    if path.is_dir():
         raise UsageError(f"'{value}' is a folder: --output needs a file's name.")
     if not path.absolute().parent.is_dir():
         raise UsageError(f"Cannot write '{value}': the folder '{path.parent}' does not exist.")

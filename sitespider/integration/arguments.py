@@ -8,7 +8,9 @@ from typing import Any
 from scrapy import Spider
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from sitespider.errors import UsageError, suggest
 from sitespider.integration import components
+from sitespider.integration.mode import is_subclass
 from sitespider.options import OPTIONS, read_options
 
 # What 0 means in these settings.
@@ -29,6 +31,13 @@ def gather_options(
         value = getattr(spider, name, None)
         if name not in arguments and value is not None and not callable(value):
             (defaults if option.life == "crawl" else given)[name] = value
+    kind = spider if isinstance(spider, type) else type(spider)
+    for name in arguments if is_subclass(kind) else ():
+        if not (name in OPTIONS or is_attribute(spider, name)):
+            raise UsageError(
+                f"There is no option '{name}', and {kind.__name__} has no such attribute to take "
+                f"it: {suggest(name, OPTIONS)}"
+            )
     given |= {k: v for k, v in arguments.items() if not is_attribute(spider, k)}
     return read_options(given), read_options(defaults)
 

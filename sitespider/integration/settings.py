@@ -46,6 +46,7 @@ _UNSUPPORTED_BY_CURL = {
     "DNS_RESOLVER": "libcurl looks names up",
     "TWISTED_DNS_RESOLVER": "libcurl looks names up",
 }
+_TLS_VERSIONS = ("TLSv1.0", "TLSv1.1", "TLSv1.2", "TLSv1.3")
 # Scrapy's other queues and resolver only change the order and add IPv6, as a crawl does anyway.
 _HARMLESS_MODULES = ("scrapy.pqueues.", "scrapy.squeues.", "scrapy.resolver.", "sitespider.")
 
@@ -78,6 +79,9 @@ def set_from_options(settings: BaseSettings, options: Options) -> None:
 
 def check_settings(settings: BaseSettings) -> None:
     """Refuse a setting that the crawl would ignore."""
+    for name in ("DOWNLOAD_TLS_MIN_VERSION", "DOWNLOAD_TLS_MAX_VERSION"):
+        if settings[name] and settings[name] not in _TLS_VERSIONS:
+            raise UsageError(f"The setting {name} needs one of {', '.join(_TLS_VERSIONS)}.")
     is_curl_used = "https" not in components.other_handlers(settings)
     for name, why in (_UNSUPPORTED | (_UNSUPPORTED_BY_CURL if is_curl_used else {})).items():
         value = settings[name] if settings.getpriority(name) else None

@@ -73,9 +73,9 @@ class StartLoginMiddleware:
             async for output in start:
                 outputs = [output]
                 if may_log_in and isinstance(output, Request):
-                    if is_first or self._is_step(output):
+                    if is_first or self._is_later_step(output):
                         with self._frontier.holding_tasks():
-                            outputs = await self._log_in_with(output)
+                            outputs = await self._log_in_with(output, is_first=is_first)
                     is_first = False
                 for each in outputs:
                     yield each
@@ -84,7 +84,7 @@ class StartLoginMiddleware:
     def _frontier(self) -> Frontier:
         return frontier_of(self._crawler)
 
-    async def _log_in_with(self, request: Request) -> list[Any]:
+    async def _log_in_with(self, request: Request, *, is_first: bool) -> list[Any]:
         """Run any login that the request begins, and return what is to be yielded in its place."""
         response = None
         if not self._is_step(request):
@@ -95,7 +95,10 @@ class StartLoginMiddleware:
         self._run.trial.discard_responses()  # They are what a visitor sees.
         steps, others = deque([request]), []
         while steps:
-            next_steps, rest = await self._take_step(steps.popleft(), response)
+            step = steps.popleft()
+            # A later GET may be only one of a list of URLs.
+            must_work = is_first or step is not request or is_a_post(step)
+            next_steps, rest = await self._take_step(step, response, must_work=must_work)
             steps += next_steps
             others += rest
             response = None
@@ -106,6 +109,10 @@ class StartLoginMiddleware:
     def _is_step(self, request: Request) -> bool:
         is_possible = self._steps_left > 0 and absolute(request.url) is not None
         return is_possible and (has_password(request) or is_login_url(request.url))
+
+    def _is_later_step(self, request: Request) -> bool:
+        may_read_form = request.callback and is_for_site(request, self._frontier.policy.site)
+        return bool(may_read_form or is_a_post(request)) and self._is_step(request)
 
     def _steps_among(
         self, outputs: list[Any], source: Request, response: Response | None
@@ -173,7 +180,7 @@ class StartLoginMiddleware:
         return response if 200 <= response.status < 300 else None
 
     async def _take_step(
-        self, request: Request, response: Response | None
+        self, request: Request, response: Response | None, *, must_work: bool
     ) -> tuple[list[Request], list[Any]]:
         """Send a step, unless it has its response. Return the next steps, and other output."""
         self._steps_left -= 1
@@ -193,7 +200,7 @@ class StartLoginMiddleware:
                 await _collect(callbacks.call_errback(request, Failure()), outputs)  # type: ignore[no-untyped-call]
             problem = f"{as_fetch_error(error) or repr(error)}; see the error above"
         steps = self._steps_among(outputs, request, response)
-        if problem and not steps:
+        if problem and must_work and not steps:
             kind = CrawlError if self._frontier.policy.site.is_home_known else StartError
             url = redact(request.url)
             self._frontier.fail(kind(f"Cannot log in with start() at {url}: {problem}."))

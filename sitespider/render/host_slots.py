@@ -49,19 +49,15 @@ class HostSlots:
         await self._acquire(host)
         sending = asyncio.create_task(self._send(request, host))
         sending.add_done_callback(lambda task: task.cancelled() or task.exception())
-        try:
-            # Shielded, because the connection stays in use even if the page stops waiting.
-            return await asyncio.wait_for(asyncio.shield(sending), timeout)
-        except asyncio.CancelledError:
-            if sending.cancelled():  # By a second Ctrl-C, and not by the page.
-                raise DownloadCancelledError from None
-            raise
-        except (RobotsError, TimeoutError) as error:
-            if timeout:
-                self._backoff_until[host.origin] = monotonic() + _THIRD_PARTY_BACKOFF
-            if isinstance(error, TimeoutError):
-                raise FetchError("timeout", "its host does not answer") from None
-            raise
+        # Never cancelled, because the connection stays in use even if the page stops waiting.
+        await asyncio.wait([sending], timeout=timeout)
+        if sending.cancelled():  # By a second Ctrl-C.
+            raise DownloadCancelledError
+        if timeout and (not sending.done() or isinstance(sending.exception(), RobotsError)):
+            self._backoff_until[host.origin] = monotonic() + _THIRD_PARTY_BACKOFF
+        if not sending.done():
+            raise FetchError("timeout", "its host does not answer")
+        return sending.result()
 
     def mark_ready(self, host: Host) -> None:
         """Tell the frontier that a host may be able to start a task."""

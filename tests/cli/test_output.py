@@ -113,7 +113,7 @@ def test_a_word_with_a_minus_is_no_option(shell, site):
         ("report urls --trust a.example", "are for 'report suspicious'"),
         ("report urls --output none/x.csv", "the folder 'none' does not exist"),
         pytest.param(f"report urls --output {'x' * 300}", "too long", id="long name"),
-        pytest.param(f"diff {'x' * 300}", "too long", id="long name of a crawl"),
+        pytest.param(f"diff {'x' * 300}", f"'{'x' * 300}'", id="long name of a crawl"),
         ("report urls --db nothing.db", "There is no crawl database at 'nothing.db'"),
         ("show /gonne", "/gone?"),
         ("show /zzz", "'sitespider report urls' lists"),

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import trustme
 
 from tests.support.server import ScriptedResponse, page, tree
 from tests.support.subclass import IMPORTS, LISTS_PAGES, run
@@ -119,6 +120,8 @@ class Mine(SiteSpider):
     [
         (("-s", "SCHEDULER=scrapy_redis.scheduler.Scheduler"), "the setting SCHEDULER, since"),
         (("-s", "COOKIES_ENABLED=0", "-a", "login=/", "-a", "auth=a:b"), "login needs Scrapy's"),
+        (("-s", "DOWNLOAD_TLS_MIN_VERSION=1.2"), "needs one of TLSv1.0"),
+        (("-a", "tag=x"), "Mine has no such attribute"),
         (("-a", "start_url="), "has a start() but no site"),
     ],
 )
@@ -138,3 +141,32 @@ def test_a_folder_as_db_resumes_its_unfinished_crawl_and_then_begins_another(she
         shell.spider(start_url=site.url, db="nightly/", since="last")
         assert len(list(shell.folder.glob("nightly/*.db"))) == count
     assert shell.rows("nightly").paths() == set(tree(5))
+
+
+@pytest.mark.both_stores
+def test_a_requests_priority_is_stored_with_it(shell, serve):
+    site = serve({"/": page(*(f"/{number}" for number in range(9))), "*": page()})
+    source = """
+class Mine(SiteSpider):
+    name = "mine"
+    def parse_start_url(self, response):
+        yield response.follow("/7", priority=10**12)
+        yield response.follow("/5", priority=1)
+"""
+    run(shell, site, source, max_pages=1)
+    site.log.clear()
+    shell.sitespider("resume", "--more", 2, "--concurrency", 1, "--no-sitemaps")
+    assert [asked.path for asked in site.log] == ["/7", "/5"]
+
+
+def test_tls_versions_and_a_reactorless_crawl(shell, serve):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(shell.folder / "ca.pem")
+    site = serve({"/": page()}, certificate=authority.issue_cert("127.0.0.1"))
+    given = {"start_url": site.url, "ca_file": "ca.pem"}
+    shell.spider(
+        "-s", "TWISTED_REACTOR_ENABLED=0", "-s", "DOWNLOAD_TLS_MIN_VERSION=TLSv1.3", **given
+    )
+    assert shell.rows().paths() == {"/"}
+    old = ("-s", "DOWNLOAD_TLS_MIN_VERSION=TLSv1.0", "-s", "DOWNLOAD_TLS_MAX_VERSION=TLSv1.1")
+    assert ": tls (" in shell.spider(*old, **given, status=1).err

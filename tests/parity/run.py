@@ -47,7 +47,10 @@ async def crawl(name, base, turns):
     label = f"{name}-{base.__name__}"
     attributes = {"name": label, "origin": site.origin, "start_urls": [site.url]}
     feed = {f"{label}.json": {"format": "json"}}
-    runner = AsyncCrawlerRunner(_SETTINGS | {"FEEDS": feed, "FILES_STORE": label})
+    runner = AsyncCrawlerRunner(
+        _SETTINGS
+        | {"FEEDS": feed, "FILES_STORE": label, "HTTPCACHE_DIR": str(Path(label).absolute())}
+    )
     crawler = runner.create_crawler(
         type(label, (scenario, base), attributes | {"__module__": __name__})
     )
@@ -56,6 +59,8 @@ async def crawl(name, base, turns):
     site.stop()
     scraped = json.loads(Path(f"{label}.json").read_text())
     items = list(map(getattr(scenario, "normalised", dict), scraped))
+    for asked in site.log:
+        asked.headers.pop("proxy-connection", None)  # It concerns only the connection.
     requests = [[each.method, each.path, each.headers, each.body.hex()] for each in site.log]
     seen = {
         "label": label,

@@ -27,6 +27,7 @@ _ERRORS = (
 )
 # Each hop of a redirect reaches the spider, to get its row.
 _WITH_HOPS = ("response_received_count",)
+_STOCK_HANDLER = "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"
 _DOWNLOADER = "scrapy.downloadermiddlewares"
 
 
@@ -316,6 +317,34 @@ class Fingerprints(Scenario):
             yield self.get("/a", headers={"Accept-Language": language})
 
 
+class Connections(Scenario):
+    custom_settings = {
+        "DOWNLOAD_HANDLERS_BY_NAME": {"stock": _STOCK_HANDLER},
+        "AUTOTHROTTLE_ENABLED": True,
+        "AUTOTHROTTLE_START_DELAY": 0,
+        "DOWNLOAD_SLOTS": {"mine": {"concurrency": 1}},
+    }
+
+    def requests(self):
+        yield self.get("/a", download_handler="stock", autothrottle_dont_adjust_delay=True)
+        yield self.get("/b", self.slotted, download_slot="mine")
+        yield self.get("http://site.invalid/c", proxy=self.origin, allow_offsite=True)
+
+    def slotted(self, response):
+        yield {"slot": response.meta["download_slot"]}
+
+
+class Cache(Scenario):
+    custom_settings = {"HTTPCACHE_ENABLED": True}
+
+    def requests(self):
+        yield self.get("/a", self.again)
+
+    def again(self, response):
+        yield self.get("/a", dont_filter=True)
+        yield self.get("/a", dont_filter=True, dont_cache=True)
+
+
 class Priced:
     def process_item(self, item):
         if item["title"] == "Two":
@@ -401,8 +430,4 @@ class AddOns(Scenario):
 
 
 class OtherHandler(Defaults):
-    custom_settings = {
-        "DOWNLOAD_HANDLERS": {
-            "http": "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"
-        }
-    }
+    custom_settings = {"DOWNLOAD_HANDLERS": {"http": _STOCK_HANDLER}}

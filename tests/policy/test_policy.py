@@ -1,7 +1,6 @@
 """The pure decisions: start URLs, scope, logout links, addresses, robots.txt and novelty."""
 
 from email.utils import formatdate
-from ipaddress import ip_address
 from time import time
 from urllib.parse import urljoin
 
@@ -108,8 +107,9 @@ def test_address_scope(reach, addresses):
 def test_the_guard_lets_a_public_site_reach_only_public_addresses(address):
     guard = AddressGuard(SITE, (), None)
     guard.record_response(SITE, "93.184.215.14")
+    reached = getattr(address, "sixtofour", None) or address
     for origin in (SITE, "https://other.example"):
-        assert not guard.allows(origin, str(address)) or ip_address(address).is_global
+        assert not guard.allows(origin, str(address)) or reached.is_global
 
 
 def test_link_local_addresses_must_be_named():
