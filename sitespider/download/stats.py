@@ -1,4 +1,4 @@
-"""Scrapy's downloader stats for a plain run, in which its middleware would cost a twentieth."""
+"""Scrapy's downloader stats for a plain run, without the cost of its middleware."""
 
 from scrapy.statscollectors import StatsCollector
 
