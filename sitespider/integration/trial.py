@@ -18,32 +18,34 @@ class Trial:
 
     def __init__(self) -> None:
         self._id = uuid4().hex
-        # By URL, since a request's redirects have its mark too.
-        self._responses: dict[str | None, tuple[Response, float]] = {}
+        # By method and URL, since a request's redirects have its mark too. Each has its latency.
+        self._outcomes: dict[tuple[str, str | None], tuple[Response | Exception, float]] = {}
         self._callbacks: dict[str | None, Callable[..., Any]] = {}
 
     def mark(self, request: Request) -> None:
         request.meta[_KEY] = self._id
 
-    def keep_response(self, request: Request, response: Response) -> None:
+    def keep_outcome(self, request: Request, outcome: Response | Exception) -> None:
         if self._is_marked(request):
             latency = request.meta.get("download_latency", 0)
-            self._responses[absolute(request.url)] = response.replace(), latency
+            self._outcomes[request.method, absolute(request.url)] = outcome, latency
 
     def keep_callback(self, request: Request, replay: Callable[..., Any]) -> None:
         self._callbacks[absolute(request.url)] = replay
 
-    def pop_response(self, request: Request) -> Response | None:
-        if not self._is_marked(request) or request.url not in self._responses:
+    def pop_outcome(self, request: Request) -> Response | Exception | None:
+        key = request.method, request.url
+        if not self._is_marked(request) or key not in self._outcomes:
             return None
-        response, request.meta["download_latency"] = self._responses.pop(request.url)
-        return response
+        outcome, request.meta["download_latency"] = self._outcomes.pop(key)
+        return outcome
 
     def pop_callback(self, request: Request) -> Callable[..., Any] | None:
         return self._callbacks.pop(request.url, None) if self._is_marked(request) else None
 
-    def discard_responses(self) -> None:
-        self._responses.clear()
+    def discard_pages(self) -> None:
+        """Have each GET sent again. Nothing else may be."""
+        self._outcomes = {key: each for key, each in self._outcomes.items() if key[0] != "GET"}
 
     def _is_marked(self, request: Request) -> bool:
         return request.meta.get(_KEY) == self._id

@@ -92,7 +92,7 @@ class StartLoginMiddleware:
                 return [request]
             assert response.request
             request = response.request
-        self._run.trial.discard_responses()  # They are what a visitor sees.
+        self._run.trial.discard_pages()  # They are what a visitor sees.
         steps, others = deque([request]), []
         while steps:
             step = steps.popleft()
@@ -146,10 +146,11 @@ class StartLoginMiddleware:
                 response.request = copy_request(response.request, callback=replay)
                 return response
             if self._frontier.policy.has_session != had_session:  # The callback awaited a login.
-                trial.discard_responses()
+                trial.discard_pages()
             trial.keep_callback(response.request, replay)
-            if len(outputs) != 1 or not isinstance(request := outputs[0], Request):
+            if is_a_post(request) or len(outputs) != 1 or not isinstance(outputs[0], Request):
                 break
+            request = outputs[0]
             request.meta["depth"] = response.meta["depth"] + 1
             if referer := self._crawler.get_spider_middleware(RefererMiddleware):
                 referer.get_processed_request(request, response)
@@ -194,11 +195,13 @@ class StartLoginMiddleware:
         except CloseSpider:
             raise
         except Exception as error:
-            if response or not as_fetch_error(error):
+            if failed := None if response else as_fetch_error(error):
+                problem = f"{failed.reason} ({failed}); check the address, and that the site is up"
+            else:
                 logger.exception("Error on %s", redact(str(request)))
+                problem = f"{error!r}; see the error above"
             if response is None:
                 await _collect(callbacks.call_errback(request, Failure()), outputs)  # type: ignore[no-untyped-call]
-            problem = f"{as_fetch_error(error) or repr(error)}; see the error above"
         steps = self._steps_among(outputs, request, response)
         if problem and must_work and not steps:
             kind = CrawlError if self._frontier.policy.site.is_home_known else StartError

@@ -25,9 +25,17 @@ class TrialReplayMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> Response | None:
-        return self._trial.pop_response(request) if meta.TASK in request.meta else None
+        outcome = self._trial.pop_outcome(request) if meta.TASK in request.meta else None
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
     def process_response(self, request: Request, response: Response) -> Response:
         if meta.TASK not in request.meta:
-            self._trial.keep_response(request, response)
+            self._trial.keep_outcome(request, response.replace())
         return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        # A POST that has failed may still have been carried out.
+        if meta.TASK not in request.meta and request.method != "GET":
+            self._trial.keep_outcome(request, exception)

@@ -156,3 +156,19 @@ def test_a_login_by_get_has_the_guards_and_its_cookie_is_not_copied_to_another_s
     run(shell, site, LISTS_PAGES + start)
     assert shell.rows()["/logout"]["reason"] == "action"
     assert "cookie" not in other.requests_for("/")[0].headers
+
+
+def test_a_first_post_that_fails_is_not_sent_again_if_it_must_not_be(shell, serve):
+    site = serve({"/": page(), "/order": ScriptedResponse(wire=b"HTTP/1.1 200 OK\r\nCut: here")})
+    source = """
+class Mine(SiteSpider):
+    name = "mine"
+    feed_rows = False
+    async def start(self):
+        url, meta = self.start_url + "order", {"dont_retry": True}
+        yield scrapy.Request(url, method="POST", meta=meta, errback=self.failed)
+    def failed(self, failure):
+        yield {"reason": failure.value.reason}
+"""
+    items, _ = run(shell, site, source)
+    assert (items, site.hits["/order"]) == ([{"reason": "protocol"}], 1)
