@@ -10,8 +10,8 @@ from scrapy.utils.misc import arg_to_iter
 
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
+from sitespider.integration.responses import document_of
 from sitespider.items import PAGE_KINDS, Link
-from sitespider.parse.document import Document
 from sitespider.parse.html import read_page
 from sitespider.parse.page import Page
 from sitespider.policy.admission import Role
@@ -24,8 +24,7 @@ _Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 def _page_of(response: Response, task: Task | None) -> Page:
     if task and task.result and task.result.body is response.body and (page := task.result.parse()):
         return page
-    content_type = b", ".join(response.headers.getlist(b"Content-Type")).decode("latin-1")
-    return read_page(Document(response.url, response.body, content_type))
+    return read_page(document_of(response))
 
 
 def _compiled(patterns: Any, argument: str) -> UserRegexes:

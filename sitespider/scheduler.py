@@ -90,16 +90,20 @@ class DatabaseScheduler(BaseScheduler):
             request = self._spider.request_for(task)
             if task.claim.kind == "row":
                 self._deepest = max(self._deepest, task.claim.depth or 0)
-            if task.claim.request or not self._announces_links or self._announce(request):
+            if (
+                task.claim.request
+                or not self._has_scheduling_listeners
+                or self._send_scheduled(request)
+            ):
                 return request
             self._finish_ignored(task)
         return None
 
     @cached_property
-    def _announces_links(self) -> bool:
+    def _has_scheduling_listeners(self) -> bool:
         return has_listeners(self._crawler, signals.request_scheduled)
 
-    def _announce(self, request: Request) -> bool:
+    def _send_scheduled(self, request: Request) -> bool:
         """Send `request_scheduled` for a link's request, and say whether the listeners allow it."""
         results = self._crawler.signals.send_catch_log(
             signals.request_scheduled, request=request, spider=self._spider, dont_log=IgnoreRequest

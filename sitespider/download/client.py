@@ -9,14 +9,14 @@ import pycurl
 
 from sitespider.download.reply import Reply
 
-Writer = Callable[[bytes], int | None]
+WriteCallback = Callable[[bytes], int | None]
 
 _IDLE_CONNECTIONS = 300
 
 
 @dataclass(frozen=True)
 class Profile:
-    """The TLS, cookie and socket settings for one class of hosts."""
+    """The TLS and cookie settings for one class of hosts."""
 
     ca_file: str
     verify: bool = True
@@ -38,7 +38,7 @@ class Handle:
         self._options: dict[int, Any] = {}
         curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
 
-    def prepare(self, options: dict[int, Any], reply: Reply, write: Writer) -> None:
+    def prepare(self, options: dict[int, Any], reply: Reply, write: WriteCallback) -> None:
         """Set the options that differ from the last request's. None unsets an option."""
         setopt, last = self.curl.setopt, self._options
         for option, value in options.items():

@@ -1,4 +1,4 @@
-"""The certificates, cookies and sockets with which libcurl reaches each class of host."""
+"""The certificates, cookies and TLS settings with which libcurl reaches each class of host."""
 
 import os
 from pathlib import Path

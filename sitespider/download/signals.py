@@ -14,7 +14,7 @@ TRANSFER_SIGNALS = signals.headers_received, signals.bytes_received
 
 
 class SignalSender:
-    """Stands between libcurl and a reply. `stop` is what a listener raised to end the transfer."""
+    """Writes to a reply and sends the signals. `stop` is any `StopDownload` from a listener."""
 
     def __init__(self, crawler: Crawler, request: Request, reply: Reply) -> None:
         self.stop: StopDownload | None = None

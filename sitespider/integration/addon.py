@@ -1,4 +1,4 @@
-"""The add-on that sets Scrapy up for our spider, once a user's add-ons have had their say."""
+"""The add-on that sets Scrapy up for our spider, after a user's add-ons have run."""
 
 from typing import Any, Self
 

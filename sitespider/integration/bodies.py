@@ -2,9 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
@@ -14,6 +12,7 @@ from scrapy.settings import BaseSettings
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.errors import DataLossError, TimedOutError, TooLargeError, TransferError
+from sitespider.integration.responses import header
 from sitespider.parse.content_coding import CodingError, decode_content
 from sitespider.parse.mime import HTML_TYPES, media_type
 from sitespider.policy.verdicts import FetchError
@@ -43,22 +42,22 @@ class BodyRules:
         kept: int = body_limit(status, kind) if body_limit else 0
         if self._is_plain and body_limit:
             return kept
-        task: Task | None = request.meta.get(meta.TASK)
-        if body_limit is None or (task and task.user_request):
-            return max(kept, self._user_limit(request.meta))
+        if is_user_request(request):
+            return max(kept, self._user_limit(request))
         # A callback may handle an error page, and the cache takes only what is whole.
         return kept or (self._max_size if status >= 300 or self._is_cached else 0)
 
     def error_for(self, request: Request, size: int, flags: list[str]) -> FetchError | None:
         """Give the error that Scrapy would raise for a user's request with such a body, if any."""
-        limit = self._user_limit(request.meta)
+        limit = self._user_limit(request)
         if meta.TOO_LARGE in flags or size > limit:
             logger.warning(
                 "Cancelled %s, which is over DOWNLOAD_MAXSIZE (%d bytes)", request, limit
             )
             return TooLargeError("truncated", f"the body is over {limit:,} bytes")
-        unwarned_size = 0 if "download_maxsize" in request.meta else None
-        if 0 < int(self._value(request.meta, "download_warnsize", unwarned_size)) < size:
+        # As in Scrapy, a request that sets its own limit gets no warning by default.
+        usual = 0 if "download_maxsize" in request.meta else self._settings["DOWNLOAD_WARNSIZE"]
+        if 0 < int(request.meta.get("download_warnsize", usual)) < size:
             logger.warning(
                 "Received %d bytes for %s, which is over DOWNLOAD_WARNSIZE", size, request
             )
@@ -71,18 +70,21 @@ class BodyRules:
             return DataLossError("protocol", "the connection ended before the body did")
         return None
 
-    def _user_limit(self, request_meta: Mapping[str, Any]) -> int:
-        return int(self._value(request_meta, "download_maxsize")) or sys.maxsize - 1
+    def _user_limit(self, request: Request) -> int:
+        limit = request.meta.get("download_maxsize", self._settings["DOWNLOAD_MAXSIZE"])
+        return int(limit) or sys.maxsize - 1
 
-    def _value(self, request_meta: Mapping[str, Any], key: str, default: int | None = None) -> Any:
-        """Read a meta key, or else the default, or else the setting of the same name."""
-        return request_meta.get(key, self._settings[key.upper()] if default is None else default)
+
+def is_user_request(request: Request) -> bool:
+    """Whether a user's code made it, even if it also serves a row."""
+    task: Task | None = request.meta.get(meta.TASK)
+    return meta.BODY_LIMIT not in request.meta or bool(task and task.user_request)
 
 
 def decoded_response(response: Response, limit: int) -> Response:
     """Decompress a body, and cut it at the limit. With none it is a sample, which may be bad."""
     body, flags, headers = response.body, response.flags, response.headers
-    coding = b", ".join(headers.getlist(b"Content-Encoding")).decode("latin-1")
+    coding = header(response, b"Content-Encoding")
     size = limit or _SAMPLE_SIZE
     if coding:
         try:
@@ -97,8 +99,7 @@ def decoded_response(response: Response, limit: int) -> Response:
         flags = [meta.STOPPED]
     if coding and flags:  # It would pass for the size of the whole body.
         headers.pop(b"Content-Length", None)
-    content_type = b", ".join(headers.getlist(b"Content-Type")).decode("latin-1")
-    kind = response_class(response.url, content_type, body)
+    kind = response_class(response.url, header(response, b"Content-Type"), body)
     if body is response.body and isinstance(response, kind):
         return response
     decoded = kind(response.url, response.status, body=body, flags=flags)

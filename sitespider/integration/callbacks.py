@@ -27,7 +27,7 @@ def call_back(crawler: Crawler, task: Task, response: Response, rejection: Failu
     """
     run, request = run_of(crawler), task.user_request
     assert response.request
-    response.request = as_users(response.request, task)
+    response.request = with_user_callbacks(response.request, task)
     try:
         # A row's response has come as it was, so that the row could be made of it.
         if task.claim.kind == "row":
@@ -44,7 +44,7 @@ def call_back(crawler: Crawler, task: Task, response: Response, rejection: Failu
     return callback(response, **request.cb_kwargs) if callback else None
 
 
-def as_users(sent: Request, task: Task) -> Request:
+def with_user_callbacks(sent: Request, task: Task) -> Request:
     """Give a task's request as it was last sent, with the user's callback and errback."""
     user = task.user_request
     return copy_request(sent, callback=user.callback, errback=user.errback)

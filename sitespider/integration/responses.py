@@ -16,6 +16,7 @@ from sitespider.integration.errors import as_fetch_error
 from sitespider.ipc.results import FetchResult
 from sitespider.items import UrlRow
 from sitespider.parse.css import read_stylesheet
+from sitespider.parse.document import Document
 from sitespider.parse.mime import HTML_TYPES, media_type
 from sitespider.parse.sitemap import Sitemap, read_sitemap, sitemaps_named_in
 from sitespider.policy import urls, verdicts
@@ -46,6 +47,10 @@ class _KeptBody(NamedTuple):
 
 def header(response: Response, name: bytes) -> str:
     return b", ".join(response.headers.getlist(name)).decode("latin-1")
+
+
+def document_of(response: Response) -> Document:
+    return Document(response.url, response.body, header(response, b"Content-Type"))
 
 
 def redirect_target(response: Response) -> str | None:
@@ -130,8 +135,10 @@ def read_body(result: FetchResult, response: Response) -> None:
         result.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
     # A login page in a page's place is stored too: it has links, and may be a forgery.
     is_page = row.result == "ok" or (row.status == 200 and row.result == "unverified")
+    if not is_page or result.is_unchanged:
+        return
     body, why_truncated = _kept_body(response, row.content_type)
-    if not is_page or result.is_unchanged or body is None:
+    if body is None:
         return
     if claim.kind == "sitemap":
         result.sitemap = read_sitemap(response.url, body, is_complete=not why_truncated)

@@ -29,7 +29,13 @@ _FOR_A_CRAWL = {
     # Scrapy would only inspect our own callback.
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
-# Settings that name a class which a crawl has no place for, and why.
+_SETTING_OF_OPTION = {
+    "user_agent": "USER_AGENT",
+    "timeout": "DOWNLOAD_TIMEOUT",
+    "delay": "DOWNLOAD_DELAY",
+    "concurrency": "CONCURRENT_REQUESTS_PER_DOMAIN",
+}
+# Settings that name a class which a crawl cannot use, and why.
 _QUEUE = "the crawl's database is its queue"
 _UNSUPPORTED = {
     "SCHEDULER": _QUEUE,
@@ -70,9 +76,7 @@ def set_for_crawl(settings: BaseSettings, *, has_user_code: bool) -> None:
 
 def set_from_options(settings: BaseSettings, options: Options) -> None:
     """Tell stock components the options, for the requests that the frontier does not send."""
-    changes = {"user_agent": "USER_AGENT", "timeout": "DOWNLOAD_TIMEOUT", "delay": "DOWNLOAD_DELAY"}
-    changes["concurrency"] = "CONCURRENT_REQUESTS_PER_DOMAIN"
-    for name, setting in changes.items():
+    for name, setting in _SETTING_OF_OPTION.items():
         if (value := getattr(options, name)) != getattr(DEFAULTS, name):
             settings.set(setting, value, "cmdline")
 
@@ -94,7 +98,7 @@ def check_settings(settings: BaseSettings) -> None:
 
 
 def check_options(settings: BaseSettings, options: Options) -> None:
-    """Refuse an option that the settings would make void."""
+    """Refuse an option that would have no effect under these settings."""
     has_no_jar = components.is_disabled(settings, components.COOKIES)
     is_off = not settings.getbool("COOKIES_ENABLED")
     if (options.cookies and has_no_jar) or ((options.cookies or options.login) and is_off):

@@ -27,6 +27,8 @@ class Trial:
 
     def keep_outcome(self, request: Request, outcome: Response | Exception) -> None:
         if self._is_marked(request):
+            if isinstance(outcome, Response):  # Scrapy is about to tie it to this request.
+                outcome = outcome.replace()
             latency = request.meta.get("download_latency", 0)
             self._outcomes[request.method, absolute(request.url)] = outcome, latency
 

@@ -50,15 +50,15 @@ class RequestCodec:
         stored = copy_request(request, url=url, meta=kept | {"verbatim_url": True})
         stored.headers = _headers_to_store(request, source)
         fingerprint = self._fingerprint(stored)
-        is_get = self._can_serve_a_row(stored, fingerprint)
+        can_serve_row = self._can_serve_row(stored, fingerprint)
         # The crawl would fetch the URL in just this way, if it found a link to it.
-        is_like_a_link = is_get and not _has_extras(stored, kept, source)
+        is_like_a_link = can_serve_row and not _has_extras(stored, kept, source)
         is_bare = is_like_a_link and not request.callback
         return UserRequest(
             url,
             None if is_bare else self._dump(stored),
             fingerprint,
-            is_get,
+            can_serve_row,
             is_repeat,
             role,
             request.priority,
@@ -85,7 +85,7 @@ class RequestCodec:
     def _fingerprint(self, request: Request) -> str:
         return self._spider.crawler.request_fingerprinter.fingerprint(request).hex()
 
-    def _can_serve_a_row(self, request: Request, fingerprint: str) -> bool:
+    def _can_serve_row(self, request: Request, fingerprint: str) -> bool:
         """Whether it is a GET whose response is in memory, and which only its URL identifies."""
         if request.method != "GET" or request.body or "body_file" in request.meta:
             return False

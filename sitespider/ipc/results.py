@@ -25,8 +25,7 @@ class UserRequest(NamedTuple):
     # The request as JSON, or None if it is a bare GET of the URL.
     serialized: str | None
     fingerprint: str
-    # Whether it may be the request for its URL's row.
-    is_get: bool
+    can_serve_row: bool
     # Whether it is sent even if an equal request has been.
     is_repeat: bool
     # The `Role` that it offers its URL's row: SEED, PAGE, or SUSPECT if it comes from a rule that

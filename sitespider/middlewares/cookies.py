@@ -8,9 +8,9 @@ from scrapy.downloadermiddlewares import cookies as stock
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.addon import credentials_of
+from sitespider.integration.bodies import is_user_request
 from sitespider.integration.credentials import Credentials
 from sitespider.policy.urls import absolute, origin_of
 
@@ -70,9 +70,8 @@ class CookiesMiddleware(stock.CookiesMiddleware):
             return self
         if credentials.cookies or credentials.options.login:
             return self._for_others
-        task: Task | None = request.meta.get(meta.TASK)
-        is_users = meta.BODY_LIMIT not in request.meta or (task and task.user_request)
-        return self if is_users or credentials.site().owns(origin_of(url)) else self._for_others
+        is_shared = is_user_request(request) or credentials.site().owns(origin_of(url))
+        return self if is_shared else self._for_others
 
 
 def _as_response(line: str) -> Response:

@@ -1,6 +1,5 @@
 """The address guard and the limits on bodies, for a download handler other than ours."""
 
-import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
@@ -20,10 +19,10 @@ from sitespider.middlewares.addresses import addresses_of
 from sitespider.parse.mime import declared_type
 from sitespider.policy.urls import absolute, host_and_port, origin_of
 
-# For the crawl's own requests, which take what they can get. The size bounds a handler that
+# For the crawl's own requests, which accept an incomplete body. The size bounds a handler that
 # cannot be stopped by a signal.
 _LENIENT = {"download_maxsize": 2**30, "download_warnsize": 0, "download_fail_on_dataloss": False}
-_PAGE_HOOK = "playwright_page_init_callback"
+_PAGE_INIT_CALLBACK = "playwright_page_init_callback"
 
 
 @dataclass
@@ -77,7 +76,9 @@ class HandlerGuardMiddleware:
         transfer = request.meta[meta.TRANSFER] = _Transfer(origin, next(iter(addresses), None))
         changes: dict[str, Any] = dict(_LENIENT) if meta.BODY_LIMIT in request.meta else {}
         if request.meta.get("playwright"):
-            changes[_PAGE_HOOK] = partial(_give_browser_cookies, request.meta.get(_PAGE_HOOK))
+            changes[_PAGE_INIT_CALLBACK] = partial(
+                _give_browser_cookies, request.meta.get(_PAGE_INIT_CALLBACK)
+            )
         transfer.replaced_meta = {key: request.meta.get(key) for key in changes}
         request.meta.update(changes)
 
@@ -98,7 +99,7 @@ class HandlerGuardMiddleware:
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        is_cancelled = isinstance(exception, DownloadCancelledError | asyncio.CancelledError)
+        is_cancelled = isinstance(exception, DownloadCancelledError)
         is_ending = is_cancelled and not self._crawler.engine.running
         transfer = _end_transfer(request)
         if transfer and not (is_ending or isinstance(exception, IgnoreRequest)):
@@ -121,7 +122,7 @@ class HandlerGuardMiddleware:
             raise StopDownload(fail=False)
 
 
-async def _give_browser_cookies(users_hook: Any, page: Any, request: Request) -> None:
+async def _give_browser_cookies(user_callback: Any, page: Any, request: Request) -> None:
     """Put the request's cookies in scrapy-playwright's browser, which ignores the header.
 
     One that the browser has already is left, since the site may have changed it.
@@ -137,8 +138,8 @@ async def _give_browser_cookies(users_hook: Any, page: Any, request: Request) ->
             if name not in known
         ]
     )
-    if users_hook:
-        await load_object(users_hook)(page, request)
+    if user_callback:
+        await load_object(user_callback)(page, request)
 
 
 def _type_in(headers: Headers) -> str | None:

@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from sitespider.errors import CrawlError, SlowPatternError, StartError
 from sitespider.integration import meta
-from sitespider.integration.responses import header, target_of
+from sitespider.integration.responses import document_of, header, target_of
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.middlewares.navigator import Navigator
 from sitespider.parse.barriers import CHALLENGE, detect_barrier, is_login_url
@@ -170,10 +170,6 @@ def _refresh_target(response: Response) -> str | None:
     """Give the URL that a page such as "Thank you for logging in" goes on to."""
     links = read_page(document_of(response)).links()
     return next((link.url for link in links if link.kind == "refresh" and link.valid), None)
-
-
-def document_of(response: Response) -> Document:
-    return Document(response.url, response.body, header(response, b"Content-Type"))
 
 
 def _cookies_set_by(responses: list[Response]) -> list[tuple[str, str]]:

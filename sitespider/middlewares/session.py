@@ -46,18 +46,19 @@ class SessionMiddleware:
             or any(map(_SESSION_COOKIE.search, cookies))
             or (not policy.site.is_home_known and cookies)
         )
-        if has_password(request) and meta.TASK in request.meta:
+        sends_password = has_password(request)
+        if sends_password and meta.TASK in request.meta:
             log.logger.warning(
                 "A password is posted after the crawl has begun, so it is in the database, and the "
                 "pages so far were fetched without it: log in from start() instead."
             )
-        if has_password(request) or (may_log_in and is_for_site(request, policy.site)):
+        if sends_password or (may_log_in and is_for_site(request, policy.site)):
             await self._frontier.begin_session()
 
     async def process_response(self, request: Request, response: Response) -> Response:
         is_early = not self._frontier.is_giving_tasks and meta.BODY_LIMIT not in request.meta
         if is_early and is_for_site(request, self._frontier.policy.site):
-            gets_cookie = is_a_post(request) and b"Set-Cookie" in response.headers
+            gets_cookie = has_unsafe_method(request) and b"Set-Cookie" in response.headers
             if gets_cookie or (
                 isinstance(response, HtmlResponse) and logout.in_markup(response.body)
             ):
@@ -66,12 +67,12 @@ class SessionMiddleware:
         return response
 
 
-def is_a_post(request: Request) -> bool:
+def has_unsafe_method(request: Request) -> bool:
     return request.method not in ("GET", "HEAD", "OPTIONS")
 
 
 def has_password(request: Request) -> bool:
-    return is_a_post(request) and _PASSWORD_FIELD.search(request.body) is not None
+    return has_unsafe_method(request) and _PASSWORD_FIELD.search(request.body) is not None
 
 
 def is_for_site(request: Request, site: Site) -> bool:

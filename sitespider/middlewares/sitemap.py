@@ -9,7 +9,7 @@ from sitespider.parse.sitemap import DEFAULT_PATH
 
 
 class MissingSitemapMiddleware:
-    """Passes a missing `/sitemap.xml` on as an empty one, which no monitor or ban policy minds."""
+    """Passes a missing `/sitemap.xml` on as an empty one, so no monitor or ban policy counts it."""
 
     def process_response(self, request: Request, response: Response) -> Response:
         task: Task | None = request.meta.get(meta.TASK)

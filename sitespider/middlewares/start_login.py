@@ -18,11 +18,11 @@ from sitespider.frontier.frontier import Frontier
 from sitespider.integration import callbacks, meta
 from sitespider.integration.errors import as_fetch_error
 from sitespider.integration.mode import overrides
+from sitespider.integration.responses import document_of
 from sitespider.integration.run import frontier_of, run_of
 from sitespider.integration.user_requests import copy_request
 from sitespider.middlewares.addresses import learn_site_address
-from sitespider.middlewares.login import document_of
-from sitespider.middlewares.session import has_password, is_a_post, is_for_site
+from sitespider.middlewares.session import has_password, has_unsafe_method, is_for_site
 from sitespider.parse.barriers import is_login_url
 from sitespider.parse.login_form import find_login_form
 from sitespider.policy import logout
@@ -97,7 +97,7 @@ class StartLoginMiddleware:
         while steps:
             step = steps.popleft()
             # A later GET may be only one of a list of URLs.
-            must_work = is_first or step is not request or is_a_post(step)
+            must_work = is_first or step is not request or has_unsafe_method(step)
             next_steps, rest = await self._take_step(step, response, must_work=must_work)
             steps += next_steps
             others += rest
@@ -112,7 +112,7 @@ class StartLoginMiddleware:
 
     def _is_later_step(self, request: Request) -> bool:
         may_read_form = request.callback and is_for_site(request, self._frontier.policy.site)
-        return bool(may_read_form or is_a_post(request)) and self._is_step(request)
+        return bool(may_read_form or has_unsafe_method(request)) and self._is_step(request)
 
     def _steps_among(
         self, outputs: list[Any], source: Request, response: Response | None
@@ -122,7 +122,9 @@ class StartLoginMiddleware:
         if len(requests) != 1:
             return list(filter(has_password, requests))[: self._steps_left]
         # It may answer the form under other names, or give a second factor.
-        goes_on = is_a_post(requests[0]) and (has_password(source) or _has_login_form(response))
+        goes_on = has_unsafe_method(requests[0]) and (
+            has_password(source) or _has_login_form(response)
+        )
         return requests if self._is_step(requests[0]) or (goes_on and self._steps_left) else []
 
     async def _try(self, request: Request) -> Response | None:
@@ -141,14 +143,18 @@ class StartLoginMiddleware:
             assert response.request
             had_session = self._frontier.policy.has_session
             outputs, replay = await _record(request.callback or _ignore, response)
-            has_logged_in = is_a_post(request) and meta.LOGS_IN in response.meta
+            has_logged_in = has_unsafe_method(request) and meta.LOGS_IN in response.meta
             if has_logged_in or self._steps_among(outputs, request, response):
                 response.request = copy_request(response.request, callback=replay)
                 return response
             if self._frontier.policy.has_session != had_session:  # The callback awaited a login.
                 trial.discard_pages()
             trial.keep_callback(response.request, replay)
-            if is_a_post(request) or len(outputs) != 1 or not isinstance(outputs[0], Request):
+            if (
+                has_unsafe_method(request)
+                or len(outputs) != 1
+                or not isinstance(outputs[0], Request)
+            ):
                 break
             request = outputs[0]
             request.meta["depth"] = response.meta["depth"] + 1
@@ -164,7 +170,7 @@ class StartLoginMiddleware:
             or (self._is_repeat and not policy.has_session)
         ):
             return False
-        if is_a_post(request):
+        if has_unsafe_method(request):
             return is_for_site(request, policy.site)
         role = Role.SEED if request.dont_filter or request.meta.get("allow_offsite") else Role.PAGE
         is_skipped = policy.why_skipped(url, role, request.meta.get("depth", 0))
@@ -186,7 +192,7 @@ class StartLoginMiddleware:
         """Send a step, unless it has its response. Return the next steps, and other output."""
         self._steps_left -= 1
         outputs: list[Any] = []
-        if is_a_post(request):
+        if has_unsafe_method(request):
             await self._frontier.begin_session()
         try:
             response = response or await self._download(request, _STEP_META)

@@ -32,7 +32,7 @@ class TrialReplayMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Response:
         if meta.TASK not in request.meta:
-            self._trial.keep_outcome(request, response.replace())
+            self._trial.keep_outcome(request, response)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:

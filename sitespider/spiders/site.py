@@ -207,7 +207,7 @@ class SiteSpider(CrawlSpider):
         if task.claim.kind == "row" and self.feed_rows:
             yield result.row
         if task.calls_user:
-            returned = callbacks.call_errback(callbacks.as_users(request, task), failure)
+            returned = callbacks.call_errback(callbacks.with_user_callbacks(request, task), failure)
             async for output in callbacks.iterate_output(returned):
                 yield output
 

@@ -82,7 +82,7 @@ def record_user_requests(
     if not requests:
         return
     store, queue = GraphStore(graph.db), QueueStore(graph.db)
-    urls = {r.url: graph.policy.row_url(r.url) for r, _, _ in requests if r.is_get}
+    urls = {r.url: graph.policy.row_url(r.url) for r, _, _ in requests if r.can_serve_row}
     nodes = graph.by_url(urls.values())
     ids = {node.id for node in nodes.values()}
     claimed = {task for task, worker in queue.holders(ids).items() if worker is not None}
@@ -91,7 +91,7 @@ def record_user_requests(
     priorities: dict[int, int] = {}
     auxiliary = []
     for request, source, depth in requests:
-        if request.is_get:
+        if request.can_serve_row:
             node = nodes[urls[request.url]]
             role = _role_for(request, node)
             graph.offer(node, role, depth, source, non_clicks=source.non_clicks if source else 0)
