@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from benchmarks.measure import BIN, SITESPIDER, measure, print_header, print_row
 from benchmarks.sites import root_of
-from sitespider.policy.folder import DEFAULT_BASE
+from sitespider.folder.sites import DEFAULT_ORIGIN
 
 # The file, the line, the problem and the target's path. Only a missing fragment keeps its `#`.
 Finding = tuple[str, int, str, str]
@@ -25,7 +25,7 @@ def ours(root: Path, folder: Path) -> tuple[set[Finding], float]:
     cost = measure(command, folder, (0, 1))
     entries = map(json.loads, output.read_text().splitlines())
     return {
-        (e["file"], e["line"], e["problem"], unquote(e["url"].removeprefix(DEFAULT_BASE)))
+        (e["file"], e["line"], e["problem"], unquote(e["url"].removeprefix(f"{DEFAULT_ORIGIN}/")))
         for e in entries
     }, cost.wall
 

@@ -19,6 +19,8 @@ Reason = Literal[
     # unverified
     "blocked",
     "rate-limited",
+    "proxy",
+    "network",
     # skipped
     "external",
     "asset",
@@ -26,6 +28,7 @@ Reason = Literal[
     "depth",
     "excluded",
     "action",
+    "endpoint",
     "trap",
     "private-address",
 ]

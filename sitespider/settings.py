@@ -1,7 +1,5 @@
 """The project's Scrapy settings. The spider installs its components itself, in any project."""
 
-import sys
-
 from sitespider import __version__
 
 BOT_NAME = "sitespider"
@@ -21,8 +19,7 @@ LOG_LEVEL = "INFO"
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_MODE = "overwrite"
 
-if sys.platform != "win32":
-    ASYNCIO_EVENT_LOOP = "uvloop.Loop"
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 
 # Seconds for which a site that is down is waited for, before the crawl stops.
 SITESPIDER_OUTAGE_WAIT = 120

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from sitespider import __version__
-from sitespider.cli.terminal import say, show_index_progress
+from sitespider.cli.terminal import say, show_index_progress, unless_closed
 from sitespider.errors import CrawlError, UsageError, suggest
 from sitespider.options import OPTIONS
 
@@ -70,11 +70,16 @@ def sitespider() -> None:
 def main() -> None:
     """Set up the process, run the command line, and exit."""
     gc.set_threshold(50_000)  # Importing Scrapy makes many objects, and no garbage.
-    if sys.stdout is None:  # Standard output was closed, as by `>&-`.
-        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
+    # A stream that was closed, as by `2>&-`, must not lend its descriptor to the database.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+            os.set_inheritable(getattr(sys, name).fileno(), True)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     show_index_progress()
     status = run()
+    with unless_closed(sys.stderr):
+        sys.stderr.flush()
     gc.freeze()  # The process is ending, so looking for garbage would only keep the user waiting.
     sys.exit(status)
 

@@ -10,6 +10,7 @@ from typing import IO
 
 import click
 
+from sitespider.cli.terminal import unless_closed
 from sitespider.errors import CrawlError, UsageError
 from sitespider.store.sqlite import is_sqlite_file
 
@@ -19,15 +20,15 @@ def destination(path: str | None) -> Iterator[IO[bytes]]:
     """Open standard output, or a file that replaces `path` only once it is complete."""
     try:
         if path in (None, "-"):
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
+            with unless_closed(sys.stdout):
+                yield sys.stdout.buffer
+                sys.stdout.buffer.flush()
         else:
             assert path
             with _atomic_write(Path(path)) as file:
                 yield file
     except BrokenPipeError:
-        # The reader, such as `head`, has closed the pipe. Python must not try to flush again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # The path is a pipe, such as /dev/stdout, whose reader has gone.
     except OSError as error:
         raise CrawlError(
             f"Cannot write '{path or 'stdout'}': {error.strerror}. Pass another --output."

@@ -9,21 +9,26 @@ from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import click
+from click.core import ParameterSource
 
 from sitespider.cli.destination import destination, output_option
 from sitespider.cli.table import pipe_table, terminal_table
 from sitespider.cli.terminal import say, wants_colour
+from sitespider.errors import UsageError
 from sitespider.reports.core.formats import FORMATS
 from sitespider.reports.core.listing import Entry, Listing, ValueList
 from sitespider.reports.queries.urls import site_origin
 from sitespider.store.crawl import Crawl
 
-_FORMAT_BY_EXTENSION = {".csv": "csv", ".md": "markdown"} | dict.fromkeys(
-    (".jsonl", ".ndjson", ".json"), "jsonl"
-)
+Command = Callable[..., Any]
+
+_ENDINGS = {
+    ".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown",
+    ".markdown": "markdown", ".txt": "table", ".log": "table",
+}  # fmt: skip
 _TERMINAL_ROWS = 50
 # How many values of a list a table or Markdown shows in one cell.
 _CELL_VALUES = 10
@@ -138,24 +143,54 @@ class _Terminal:
             click.echo(line, nl=False, color=wants_colour())
 
 
-def listing_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def listing_options_with(
+    more_formats: Iterable[str], more_endings: dict[str, str]
+) -> Callable[[Command], Command]:
     """Add the output flags to a command, which receives them as one argument, `output`."""
+    formats, endings = ["table", *FORMATS, *more_formats], _ENDINGS | more_endings
 
-    @click.option(
-        "--format",
-        type=click.Choice(["table", *FORMATS], case_sensitive=False),
-        metavar="FORMAT",
-        help="table, csv, jsonl or markdown.  [default: by the ending of --output, else table]",
+    def decorate(command: Command) -> Command:
+        @click.option(
+            "--format",
+            type=click.Choice(formats, case_sensitive=False),
+            metavar="FORMAT",
+            help=f"{', '.join(formats)}.  [default: by the ending of --output, else table]",
+        )
+        @output_option
+        @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most N rows.")
+        @click.option(
+            "--all", "show_all", is_flag=True, help="Shorten nothing, even on a terminal."
+        )
+        @wraps(command)
+        def with_output(
+            format: str | None, output: str | None, limit: int | None, show_all: bool, **rest: Any
+        ) -> Any:
+            # A format in the options' file is not meant for a name that was typed.
+            source = click.get_current_context().get_parameter_source
+            is_typed = source("output") is ParameterSource.COMMANDLINE
+            if output and is_typed and source("format") is ParameterSource.DEFAULT_MAP:
+                format = _format_by_ending(output, endings) or format
+            # `show --body` writes the stored bytes under any name.
+            if not (format or rest.get("body")) and output and Path(output).suffix:
+                format = _format_by_ending(output, endings) or _refuse_ending(output, endings)
+            limit = limit and min(limit, sys.maxsize - 1)
+            return command(output=Output(format or "table", output, limit, show_all), **rest)
+
+        return with_output
+
+    return decorate
+
+
+def _format_by_ending(name: str, endings: dict[str, str]) -> str | None:
+    found = [ending for ending in endings if name.lower().endswith(ending)]
+    return endings[max(found, key=len)] if found else None
+
+
+def _refuse_ending(name: str, endings: dict[str, str]) -> NoReturn:
+    raise UsageError(
+        f"Cannot write a {Path(name).suffix} file: end the name in one of {', '.join(endings)}, "
+        "or pass --format."
     )
-    @output_option
-    @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most N rows.")
-    @click.option("--all", "show_all", is_flag=True, help="Shorten nothing, even on a terminal.")
-    @wraps(command)
-    def with_output(
-        format: str | None, output: str | None, limit: int | None, show_all: bool, **rest: Any
-    ) -> Any:
-        format = format or _FORMAT_BY_EXTENSION.get(Path(output or "").suffix.lower(), "table")
-        limit = limit and min(limit, sys.maxsize - 1)
-        return command(output=Output(format, output, limit, show_all), **rest)
 
-    return with_output
+
+listing_options = listing_options_with((), {})

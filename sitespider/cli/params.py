@@ -46,6 +46,18 @@ def parse_kinds(flag: str, values: Collection[str], known: Collection[str]) -> s
     return names
 
 
+def parse_statuses(flag: str, values: Collection[str]) -> set[int]:
+    """Return the HTTP statuses in lists such as `403,429`, `500-599` and `5xx`."""
+    statuses: set[int] = set()
+    for word in re.findall(r"[^,;\s]+", ",".join(values).lower()):
+        found = re.fullmatch(r"([1-9](?:\d\d|xx))(?:(?:-|\.\.=?)([1-9]\d\d))?", word, re.ASCII)
+        first, last = (found[1], found[2] or found[1]) if found else ("1", "0")
+        if not (span := range(int(first.replace("x", "0")), int(last.replace("x", "9")) + 1)):
+            raise UsageError(f"{flag} needs statuses such as 403,429 or 500-599, not '{word}'.")
+        statuses.update(span)
+    return statuses
+
+
 def complete_from(
     names: Iterable[str],
 ) -> Callable[[click.Context, click.Parameter, str], list[str]]:

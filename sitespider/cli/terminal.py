@@ -3,9 +3,11 @@
 import atexit
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Timer
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import click
 
@@ -23,7 +25,19 @@ _LINE_INTERVAL = 5
 
 def say(message: str, colour: str | None = None) -> None:
     """Print a message on stderr."""
-    click.echo(click.style(printable(message), fg=colour), file=sys.stderr, color=wants_colour())
+    with unless_closed(sys.stderr):
+        styled = click.style(printable(message), fg=colour)
+        click.echo(styled, file=sys.stderr, color=wants_colour())
+
+
+@contextmanager
+def unless_closed(stream: IO[str]) -> Iterator[None]:
+    """Discard what is written to a pipe whose reader, such as `head`, has gone."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Python would otherwise try to flush again on exit, and change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def wants_colour() -> bool | None:

@@ -32,6 +32,7 @@ _ROWS_PER_CHUNK = 500
 # Each format's file extension and media type.
 _FILE_TYPES = {
     "csv": ("csv", "text/csv"),
+    "json": ("json", "application/json"),
     "jsonl": ("jsonl", "application/x-ndjson"),
     "markdown": ("md", "text/markdown"),
 }

@@ -11,7 +11,12 @@ from sitespider.policy.urls import read_start_url
 from sitespider.store.crawl import CrawlInfo
 
 # Options that name a file are left out, so that a dashboard user cannot reach the server's files.
-OFFERED = [name for name, option in OPTIONS.items() if option.metavar not in ("FILE", "FOLDER")]
+_FOR_FILES = ("clean_urls", "cache_age")
+OFFERED = [
+    name
+    for name, option in OPTIONS.items()
+    if option.metavar not in ("FILE", "FOLDER") and name not in _FOR_FILES
+]
 _ONLY_TO_RESUME = ("more", "retry")
 _FILE = "FILE"
 

@@ -5,7 +5,8 @@ import re
 from functools import lru_cache, partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
+from urllib.parse import urlsplit
 
 import pycurl
 from scrapy import Request
@@ -13,36 +14,38 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitespider.download.client import Client, Handle
+from sitespider.download.failures import error_of
 from sitespider.download.lenient import REFUSED_HEADS, read_leniently
+from sitespider.download.pauses import PauseCounter
 from sitespider.download.profiles import Profiles
 from sitespider.download.reply import Reply
+from sitespider.download.resolver import Resolver
 from sitespider.download.signals import TRANSFER_SIGNALS, SignalSender
 from sitespider.download.spool import Spool, SpoolBudget
 from sitespider.download.stats import TransferStats
 from sitespider.download.transfer_options import TransferOptions, method_options
+from sitespider.download.workarounds import Workarounds
 from sitespider.frontier.task import Task
 from sitespider.integration import meta
 from sitespider.integration.addon import credentials_of
 from sitespider.integration.errors import NotSentError, download_error
 from sitespider.integration.mode import has_listeners
 from sitespider.integration.run import frontier_of, run_of
-from sitespider.items import Reason
+from sitespider.policy.addresses import address_scope
 from sitespider.policy.urls import absolute, host_and_port, origin_of
 from sitespider.policy.verdicts import FetchError
 
-_REASONS: dict[int, Reason] = {
-    pycurl.E_URL_MALFORMAT: "invalid-url",
-    pycurl.E_COULDNT_RESOLVE_HOST: "dns",
-    pycurl.E_COULDNT_RESOLVE_PROXY: "dns",
-    pycurl.E_COULDNT_CONNECT: "refused",
-    pycurl.E_OPERATION_TIMEDOUT: "timeout",
-    pycurl.E_SSL_CONNECT_ERROR: "tls",
-    pycurl.E_PEER_FAILED_VERIFICATION: "tls",
-    pycurl.E_SSL_CIPHER: "tls",
-    pycurl.E_SSL_CACERT_BADFILE: "tls",
-}
-_TIMING = re.compile(r" after \d+ (ms|milliseconds)( with .* received)?")
+_REPEATABLE_METHODS = ("GET", "HEAD")
+# libcurl looks the host's name up for these, as with no proxy.
+_PROXIES_NEEDING_ADDRESSES = ("socks4:", "socks5:")
+# OpenSSL's words for a connection that was closed with no TLS alert.
+_NO_CLOSE_NOTIFY = re.compile("close_notify|unexpected eof", re.IGNORECASE)
+_MAX_IDLE_CONNECTIONS = 300
 _parsed_address = lru_cache(256)(ip_address)
+
+
+class _RepeatError(Exception):
+    """The transfer has failed in a way that `Workarounds` now avoids."""
 
 
 class CurlDownloadHandler:
@@ -62,6 +65,11 @@ class CurlDownloadHandler:
         keeps_stats = run.is_plain and settings.getbool("DOWNLOADER_STATS")
         self._stats = TransferStats(crawler.stats) if keeps_stats else None
         self._spool_budget = SpoolBudget()
+        self._resolver = Resolver()
+        self._pauses = PauseCounter()
+        self._workarounds = Workarounds(crawler)
+        # Each of up to three clients keeps this many, which must fit the limit on open files.
+        self._idle_connections = min(settings.getint("CONCURRENT_REQUESTS"), _MAX_IDLE_CONNECTIONS)
         self._clients: dict[tuple[bool, bool], Client] = {}
 
     @classmethod
@@ -69,6 +77,7 @@ class CurlDownloadHandler:
         return cls(crawler)
 
     async def close(self) -> None:
+        self._pauses.close()
         for client in self._clients.values():
             await client.close()
 
@@ -82,6 +91,9 @@ class CurlDownloadHandler:
             if task and self._frontier.budget.is_full:
                 await self._frontier.budget.wait_for_room()
             response = self._response_to(request, reply, flags)
+        except _RepeatError:
+            reply.body.clear()
+            return await self.download_request(request)
         finally:
             reply.body.clear()
         response.ip_address = _parsed_address(address) if address else None
@@ -104,20 +116,22 @@ class CurlDownloadHandler:
         handle = client.acquire()
         try:
             self._guard(handle, origin, is_proxied)
-            options = self._options.of(request, url)
-            # What a request leaves on a handle, beyond the usual options, must not reach the next.
-            handle.is_single_use = request.method != "GET" or bool(request.body)
-            if handle.is_single_use:
-                options |= method_options(request)
+            options = await self._options_for(request, url, client, handle)
             handle.prepare(options, reply, sender.write if sender else reply.write)
+            pauses = self._pauses.count()
             try:
                 await client.perform(handle.curl)
                 flags: list[str] = []
             except pycurl.error as error:
                 if sender and sender.stop:
                     flags = [meta.STOPPED]
+                elif reply.was_aborted:
+                    flags = []
                 else:
-                    reply, flags = await self._recover_reply(request, handle, reply, error)
+                    was_paused = self._pauses.count() > pauses
+                    reply, flags = await self._recover_reply(
+                        request, client, handle, reply, error, was_paused=was_paused
+                    )
             if not reply.has_head:
                 raise download_error("protocol", "the reply ended within its headers")
             request.meta["download_latency"] = handle.curl.getinfo(pycurl.TOTAL_TIME)
@@ -125,8 +139,8 @@ class CurlDownloadHandler:
             if self._stats:
                 size = handle.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
                 self._stats.record_response(request.method, reply.status, size)
-        except FetchError as error:
-            if self._stats:
+        except (FetchError, _RepeatError) as error:
+            if self._stats and isinstance(error, FetchError):
                 self._stats.record_error(request.method, error)
             client.release(handle)
             raise
@@ -137,6 +151,25 @@ class CurlDownloadHandler:
             host = host_and_port(origin)[0] if is_proxied else address
             self._frontier.guard.record_response(origin, host)
         return reply, flags, address
+
+    async def _options_for(
+        self, request: Request, url: str, client: Client, handle: Handle
+    ) -> dict[int, Any]:
+        """Give the transfer's options, and give the handle the host's addresses."""
+        origin, options = origin_of(url), self._options.of(request, url, client.profile.roots)
+        unusual = self._workarounds.options_for(origin)
+        if request.method != "GET" or request.body:
+            unusual = (unusual or {}) | method_options(request)
+        # What a request leaves on a handle, beyond the usual options, must not reach the next.
+        handle.is_single_use = bool(unusual)
+        proxy = options[pycurl.PROXY]
+        if (name := _name_in(origin)) and (
+            not proxy or proxy.startswith(_PROXIES_NEEDING_ADDRESSES)
+        ):
+            timeout, site = self._options.timeout_of(request), self._frontier.policy.site
+            addresses = await self._resolver.resolve(name, timeout, is_site=site.owns(origin))
+            handle.set_addresses(name, host_and_port(origin)[1], addresses)
+        return options | unusual if unusual else options
 
     def _reply_for(self, request: Request, body: Spool) -> Reply:
         limit = partial(self._bodies.read_limit, request)
@@ -161,7 +194,7 @@ class CurlDownloadHandler:
         key = is_trusted or site.owns(origin), is_trusted
         if key not in self._clients:
             profile = self._profiles.profile(is_site=key[0], is_trusted=is_trusted)
-            self._clients[key] = Client(profile)
+            self._clients[key] = Client(profile, self._idle_connections)
         return self._clients[key]
 
     def _guard(self, handle: Handle, origin: str, is_proxied: bool) -> None:
@@ -172,21 +205,44 @@ class CurlDownloadHandler:
             raise NotSentError("private-address", f"{host} is a private address")
 
     async def _recover_reply(
-        self, request: Request, handle: Handle, reply: Reply, error: pycurl.error
+        self,
+        request: Request,
+        client: Client,
+        handle: Handle,
+        reply: Reply,
+        error: pycurl.error,
+        *,
+        was_paused: bool,
     ) -> tuple[Reply, list[str]]:
         """Return what a browser would still have of a failed transfer, and its response flags."""
         code, message = cast(tuple[int, str], error.args)
-        if reply.was_aborted:
+        url, curl = handle.options[pycurl.URL], handle.curl
+        # With no response code, the head that came was a proxy's.
+        has_response = bool(curl.getinfo(pycurl.RESPONSE_CODE))
+        if has_response and reply.ends_by_closing and _NO_CLOSE_NOTIFY.search(message):
             return reply, []
-        if code in REFUSED_HEADS and not handle.is_single_use:
+        failure = error_of(handle, code, message, url, handle.options[pycurl.PROXY])
+        is_repeatable = request.method in _REPEATABLE_METHODS and not request.body
+        if await self._workarounds.learn(origin_of(url), client, handle, code) and (
+            is_repeatable or failure.reason == "tls"
+        ):
+            raise _RepeatError
+        if was_paused and failure.reason in ("timeout", "protocol"):
+            detail = "this process was suspended during the request"
+            raise download_error(failure.reason, detail, reason="network") from None
+        if code in REFUSED_HEADS and is_repeatable and request.method == "GET":
             reply.body.clear()
             handle.is_single_use, again = True, self._reply_for(request, reply.body)
             timeout = self._options.timeout_of(request)
-            if await asyncio.to_thread(read_leniently, handle.curl, again, timeout):
+            if await asyncio.to_thread(read_leniently, curl, again, timeout):
                 return again, []
-        # With no response code, the head that came was a proxy's.
-        elif handle.curl.getinfo(pycurl.RESPONSE_CODE) and reply.is_usable:
+        elif has_response and reply.is_usable:
             return reply, [meta.TOO_SLOW if code == pycurl.E_OPERATION_TIMEDOUT else meta.CUT_SHORT]
-        if address := handle.refused_address:
-            raise NotSentError("private-address", f"{address} is a private address") from None
-        raise download_error(_REASONS.get(code, "protocol"), _TIMING.sub("", message)) from None
+        raise failure from None
+
+
+@lru_cache(1024)
+def _name_in(origin: str) -> str | None:
+    """Give the host's name as written. None for an address or `localhost`, which need no lookup."""
+    host = urlsplit(origin).hostname
+    return host if host and address_scope(host) is None else None

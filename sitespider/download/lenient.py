@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import pycurl
 
+from sitespider.download.client import set_connect_only
 from sitespider.download.reply import Reply
 
 # Such as a header with no colon, a length that is no number, or a blank line before the status.
@@ -37,9 +38,7 @@ def read_leniently(curl: pycurl.Curl, reply: Reply, timeout: float) -> bool:
     deadline = time.monotonic() + timeout
     try:
         request = _request_of(curl)
-        # pycurl aborts the process on closing a handle that has both a jar and a raw connection.
-        curl.unsetopt(pycurl.SHARE)
-        curl.setopt(pycurl.CONNECT_ONLY, True)
+        set_connect_only(curl)
         curl.perform()
         curl.send(request)
         return _read(curl, reply, deadline)

@@ -1,14 +1,10 @@
 """The certificates, cookies and TLS settings with which libcurl reaches each class of host."""
 
-import os
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-
-import certifi
 import pycurl
 from scrapy.settings import BaseSettings
 
 from sitespider.download.client import Profile
+from sitespider.download.roots import Roots
 from sitespider.integration.credentials import Credentials
 
 
@@ -19,14 +15,9 @@ class Profiles:
         self._credentials = credentials
         self._settings = settings
         self._has_jar = has_jar and settings.getbool("COOKIES_ENABLED")
-        self._public_roots = self._site_roots = os.environ.get("SSL_CERT_FILE") or certifi.where()
-        if ca_file := credentials.options.ca_file:
-            # libcurl takes one file, and the site may well use a public certificate too.
-            self._bundle = NamedTemporaryFile(suffix=".pem")  # noqa: SIM115 (lives as long as we do)
-            for path in (ca_file, self._public_roots):
-                self._bundle.write(Path(path).read_bytes() + b"\n")
-            self._bundle.flush()
-            self._site_roots = self._bundle.name
+        self._public_roots = Roots()
+        ca_file = credentials.options.ca_file
+        self._site_roots = Roots(ca_file) if ca_file else self._public_roots
 
     def profile(self, *, is_site: bool, is_trusted: bool) -> Profile:
         cookies = self._credentials.cookies if is_trusted else []

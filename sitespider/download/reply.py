@@ -67,6 +67,12 @@ class Reply:
         """Whether it has its head and, if its body is wanted, some of that."""
         return self.has_head and (self.body.size > 0 or not self._limit)
 
+    @property
+    def ends_by_closing(self) -> bool:
+        """Whether only the end of the connection marks the end of the body."""
+        has_framing = b"Content-Length" in self.headers or b"Transfer-Encoding" in self.headers
+        return self.has_head and self._version.startswith(b"1") and not has_framing
+
     def response(self, url: str, flags: list[str]) -> Response:
         """Build the response. `flags` says how the transfer ended, if it did not end well."""
         body, limit = self.body.read(), self._limit or 0

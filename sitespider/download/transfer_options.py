@@ -1,5 +1,7 @@
 """Turning a Scrapy request into the options of a libcurl transfer."""
 
+import base64
+import os
 import re
 from typing import Any
 
@@ -8,6 +10,8 @@ from scrapy import Request
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
+from sitespider.download.roots import Roots
+from sitespider.integration.environment import with_proxy_scheme
 from sitespider.parse.content_coding import ACCEPT_ENCODING
 from sitespider.parse.cookies import MAX_COOKIE_HEADER
 from sitespider.policy.urls import origin_of
@@ -34,10 +38,12 @@ class TransferOptions:
     def timeout_of(self, request: Request) -> float:
         return float(request.meta.get("download_timeout") or self._timeout)
 
-    def of(self, request: Request, url: str) -> dict[int, Any]:
+    def of(self, request: Request, url: str, roots: Roots) -> dict[int, Any]:
         """Give the options that every transfer sets."""
         lines = self._default_lines | _lines_of(request.headers)
+        proxy = with_proxy_scheme(named) if (named := request.meta.get("proxy")) else ""
         proxy_lines = [line] if (line := lines.pop(b"proxy-authorization", None)) else []
+        user, password = _socks_login(line) if line and proxy.startswith("socks") else (None, None)
         if proxy_headers := request.meta.get("proxy_headers"):
             proxy_lines += _lines_of(Headers(proxy_headers)).values()
         # Given as an option, it joins the jar's cookies in one header, but is dropped if that
@@ -45,9 +51,8 @@ class TransferOptions:
         cookie = b""
         if len(lines.get(b"cookie", b"")) < MAX_COOKIE_HEADER // 2:
             cookie = lines.pop(b"cookie", b"").partition(b":")[2].strip()
-        proxy = request.meta.get("proxy") or ""
         bind = request.meta.get("bindaddress") or self._bind_address
-        return {
+        options: dict[int, Any] = {
             pycurl.URL: url,
             pycurl.HTTPHEADER: list(lines.values()),
             pycurl.COOKIE: cookie or None,
@@ -57,7 +62,12 @@ class TransferOptions:
             pycurl.REQUEST_TARGET: _target(url, proxy),
             pycurl.PROXYHEADER: proxy_lines or None,
             pycurl.INTERFACE: bind and f"host!{bind if isinstance(bind, str) else bind[0]}",
+            pycurl.PROXYUSERNAME: user,
+            pycurl.PROXYPASSWORD: password,
         }
+        if url.startswith("https:") or proxy.startswith("https:"):
+            options[pycurl.CAINFO] = options[pycurl.PROXY_CAINFO] = os.fsencode(roots.file())
+        return options
 
 
 def method_options(request: Request) -> dict[int, Any]:
@@ -77,6 +87,16 @@ def _lines_of(headers: Headers) -> dict[bytes, bytes]:
     }
 
 
+def _socks_login(header_line: bytes) -> tuple[bytes, bytes]:
+    """Give the user and the password that Scrapy has moved from a proxy's URL into a header."""
+    user, _, password = base64.b64decode(header_line.split()[-1]).partition(b":")
+    return user, password
+
+
+def is_relayed(url: str, proxy: str) -> bool:
+    """Whether the proxy is sent the request itself, and not asked for a tunnel."""
+    return proxy.startswith("http") and url.startswith("http:")
+
+
 def _target(url: str, proxy: str) -> str:
-    is_relayed = proxy.startswith("http") and url.startswith("http:")
-    return url if is_relayed else url.removeprefix(origin_of(url))
+    return url if is_relayed(url, proxy) else url.removeprefix(origin_of(url))

@@ -274,6 +274,8 @@ class Frontier:
     def refetch(self, row_ids: Iterable[int]) -> None:
         """Discard the stored responses of these rows, and queue the rows again."""
         self._committer.batch.refetch += row_ids
+        self.is_done = False
+        self._committer.commit_soon()
 
     async def look_up(self, url: str) -> Node | None:
         """Read a URL's row as it was last committed."""
@@ -315,7 +317,8 @@ class Frontier:
             self._session_stored.set()
         for origin, lease in commit.leases.items():
             self._apply_lease(self.host(origin), lease, now)
-        self.is_done = commit.is_done and not self._committer.batch.requests
+        unsent = self._committer.batch
+        self.is_done = commit.is_done and not (unsent.requests or unsent.refetch)
 
         if error := outages.outage_error(self._hosts.values(), now, self._outage_wait):
             self.fail(error)

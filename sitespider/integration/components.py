@@ -30,6 +30,7 @@ _FOR_EVERY_CRAWL = {
     "DOWNLOADER_MIDDLEWARES": {
         f"{_OURS}.dedupe.DedupeAndAssetFilterMiddleware": 50,
         f"{_OURS}.folder.FolderMiddleware": 90,
+        f"{_OURS}.outside_cache.OutsideCacheMiddleware": 92,
         f"{_OURS}.login.LoginMiddleware": 95,
         f"{_OURS}.robots.RobotsTxtMiddleware": 100,
         f"{_OURS}.redirect.RedirectMiddleware": 540,
@@ -60,6 +61,7 @@ _REPLACED = {
 # Each of these subclasses takes its base's place, also where a user has moved or disabled that.
 _FOR_IDENTITY = {
     f"{_DOWNLOADER}.useragent.UserAgentMiddleware": f"{_OURS}.stock.UserAgentMiddleware",
+    f"{_DOWNLOADER}.httpproxy.HttpProxyMiddleware": f"{_OURS}.stock.HttpProxyMiddleware",
     COOKIES: f"{_OURS}.cookies.CookiesMiddleware",
 }
 _SUBCLASSES = _FOR_IDENTITY | {

@@ -49,6 +49,8 @@ _TYPES: dict[Reason, type[FetchError]] = {
 }
 # Each handler has exceptions of its own, but their names and messages use the same words.
 _WORDS: dict[Reason, re.Pattern[str]] = {
+    "proxy": re.compile(r"proxy|tunnel"),
+    "network": re.compile(r"too many open files|network is (unreachable|down)"),
     "timeout": re.compile(r"time(d[ _])?out"),
     "dns": re.compile(r"resolve|dns"),
     "tls": re.compile(r"ssl|tls|cert"),
@@ -59,9 +61,12 @@ _NOISE = re.compile(r"\S+://\S+|\bssl:(<[^>]*>|\w+)")
 _EQUIVALENT = "_sitespider_fetch_error"
 
 
-def download_error(reason: Reason, detail: str) -> FetchError:
-    """Make the error for a request that was sent, and got no usable response."""
-    return _TYPES.get(reason, TransferError)(reason, detail)
+def download_error(kind: Reason, detail: str, *, reason: Reason | None = None) -> FetchError:
+    """Make the error for a request that got no usable response.
+
+    `kind` says how it failed. `reason` is given where the fault is this machine's or its proxy's.
+    """
+    return _TYPES.get(kind, TransferError)(reason or kind, detail)
 
 
 def mark_as_download_error(error: Exception, host: str) -> None:

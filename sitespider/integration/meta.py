@@ -14,6 +14,12 @@ ROWLESS_REDIRECTS = f"{PREFIX}rowless_redirects"
 REFETCHED = f"{PREFIX}refetched"
 # The URL, with any fragment, to which a browser went instead, and a note on why.
 BROWSER_REDIRECT = f"{PREFIX}browser_redirect"
+# What makes a folder's URL redirect, in words for the row's note.
+REDIRECT_NOTE = f"{PREFIX}redirect_note"
+# Set if the page's links are not to be read.
+ANCHORS_ONLY = f"{PREFIX}anchors_only"
+# The entry of the option `cache` that the response was made from.
+CACHED = f"{PREFIX}cached"
 # Why the browser could not finish the page.
 UNFINISHED = f"{PREFIX}unfinished"
 # What turned the request away, such as a login page, in words for the row's note.

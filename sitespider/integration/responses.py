@@ -14,13 +14,17 @@ from sitespider import limits
 from sitespider.integration import meta
 from sitespider.integration.errors import as_fetch_error
 from sitespider.ipc.results import FetchResult
-from sitespider.items import UrlRow
+from sitespider.items import Reason, UrlRow
+from sitespider.parse.barriers import detect_barrier
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.document import Document
+from sitespider.parse.facts import PageFacts
 from sitespider.parse.mime import HTML_TYPES, media_type
+from sitespider.parse.page import Page
 from sitespider.parse.sitemap import Sitemap, read_sitemap, sitemaps_named_in
 from sitespider.policy import urls, verdicts
 from sitespider.policy.robots import robots_text
+from sitespider.store.outside_cache import FROM_CACHE, CachedLink
 from sitespider.store.queue import Claim
 from sitespider.text import timestamp
 
@@ -55,13 +59,9 @@ def document_of(response: Response) -> Document:
 
 def redirect_target(response: Response) -> str | None:
     """Give the URL that a redirect leads to, if that is on the web. Raises InvalidUrlError."""
-    if response.status not in verdicts.REDIRECTS:
+    if response.status not in verdicts.REDIRECTS or not (location := _location(response)):
         return None
-    locations = response.headers.getlist(b"Location")
-    if not locations or not locations[0]:
-        return None
-    # A browser escapes the header's bytes as they are, whatever their encoding.
-    address = urls.resolve(response.url, quote_from_bytes(locations[0], _PRINTABLE_ASCII))
+    address = urls.resolve(response.url, location)
     return address.url if address else None
 
 
@@ -70,6 +70,17 @@ def target_of(response: Response) -> str | None:
     with suppress(urls.InvalidUrlError):
         return redirect_target(response)
     return None
+
+
+def failure_reason(response: Response) -> Reason | None:
+    """Return why a response is not the requested page. An error page may be a bot wall."""
+    reason = verdicts.failure_reason(response.status, response.headers.__contains__)
+    if reason == "http-error" and response.body and verdicts.may_be_barrier(response.status):
+        content_type = header(response, b"Content-Type")
+        is_html = media_type(content_type, response.body) in HTML_TYPES
+        if is_html and detect_barrier(response.url, response.body, content_type):
+            return "blocked"
+    return reason
 
 
 def from_response(claim: Claim, response: Response) -> FetchResult:
@@ -84,27 +95,49 @@ def from_response(claim: Claim, response: Response) -> FetchResult:
     if response.status == _NOT_MODIFIED and (previous := claim.previous):
         row.status, row.result, result.is_unchanged = 200, "ok", True
         row.content_type, row.size, row.title = previous.content_type, previous.size, previous.title
-        result.validator = previous.validator
+        result.validator = _validator(response) or previous.validator
+        result.headers = _stored_headers(response)
         return result
+    if cached := response.meta.get(meta.CACHED):
+        return _from_cache(result, cached)
     row.status = response.status
     row.content_type = media_type(result.content_type, response.body)
     kept = _kept_body(response, row.content_type)
     row.size = _size_of_unkept(response) if kept.data is None else len(kept.data)
-    row.reason = verdicts.failure_reason(response.status, response.headers.__contains__)
+    row.reason = failure_reason(response)
     row.result = verdicts.result_of(row.reason)
     if row.reason is None and (barrier := response.meta.get(meta.BARRIER)):
         row.result, row.reason, result.note = "unverified", "blocked", f"it gives {barrier}"
+    elif response.status == _NOT_MODIFIED and not _is_conditional(response):
+        row.result, row.reason = "broken", "http-error"
+        result.note = "it answers 304, with no page, to a request that set no condition"
     elif response.status in verdicts.REDIRECTS:
         _read_redirect(result, response)
     elif meta.BROWSER_REDIRECT in response.meta:
         target, result.note = response.meta[meta.BROWSER_REDIRECT]
-        row.redirect_to, mark, _ = target.partition("#")
-        row.result, result.names_fragment = "redirect", bool(mark)
+        row.result, row.redirect_to = "redirect", target.partition("#")[0]
+        result.redirect_fragment = _fragment_of(target)
     elif row.result == "ok" and claim.internal:
         if why := kept.why_truncated or response.meta.get(meta.UNFINISHED):
             row.reason, result.note = "truncated", why
         if row.status == 200 and row.reason is None:
             result.validator = _validator(response)
+    return result
+
+
+def _from_cache(result: FetchResult, cached: CachedLink) -> FetchResult:
+    row = result.row
+    row.status, row.fetched_at, row.title = cached.status, cached.fetched_at, cached.title
+    row.content_type, row.size, row.redirect_to = (
+        cached.content_type,
+        cached.size,
+        cached.redirect_to,
+    )
+    row.result = "redirect" if cached.redirect_to else "ok"
+    result.note, result.redirect_fragment = FROM_CACHE, cached.redirect_fragment
+    if cached.anchors is not None:
+        facts = PageFacts(has_scripts=cached.has_scripts, needs_scripts=cached.needs_scripts)
+        result.page = Page(row.url, anchors=cached.anchors.split("\n")[1:-1], facts=facts)
     return result
 
 
@@ -135,7 +168,7 @@ def read_body(result: FetchResult, response: Response) -> None:
         result.sitemap = Sitemap(sitemaps=sitemaps_named_in(urls.origin_of(claim.url), rules))
     # A login page in a page's place is stored too: it has links, and may be a forgery.
     is_page = row.result == "ok" or (row.status == 200 and row.result == "unverified")
-    if not is_page or result.is_unchanged:
+    if not is_page or result.is_unchanged or result.note == FROM_CACHE:
         return
     body, why_truncated = _kept_body(response, row.content_type)
     if body is None:
@@ -146,6 +179,7 @@ def read_body(result: FetchResult, response: Response) -> None:
         if row.content_type in HTML_TYPES:
             is_cut = why_truncated or meta.UNFINISHED in response.meta
             result.unparsed = response.url, body, not is_cut
+            result.is_anchors_only = response.meta.get(meta.ANCHORS_ONLY, False)
         elif row.content_type == "text/css" and claim.internal:
             result.set_page(read_stylesheet(response.url, body, result.content_type))
         if claim.internal:
@@ -202,10 +236,29 @@ def _read_redirect(result: FetchResult, response: Response) -> None:
         result.note = f"it redirects to '{location}', which does not parse"
         return
     if row.redirect_to:
-        row.result, result.names_fragment = "redirect", "#" in header(response, b"Location")
-        result.note = SETS_A_COOKIE if result.sets_cookie else None
+        row.result, result.redirect_fragment = "redirect", _fragment_of(_location(response))
+        result.note = SETS_A_COOKIE if result.sets_cookie else response.meta.get(meta.REDIRECT_NOTE)
     elif location:
         row.result, result.note = "redirect", f"it leads off the web, to '{location}'"
+    else:
+        row.result, row.reason, result.note = "broken", "http-error", "it redirects to no Location"
+
+
+def _location(response: Response) -> str:
+    """Give the first `Location`. A browser escapes its bytes as they are, in any encoding."""
+    return quote_from_bytes(
+        next(iter(response.headers.getlist(b"Location")), b""), _PRINTABLE_ASCII
+    )
+
+
+def _fragment_of(url: str) -> str | None:
+    _, mark, fragment = url.partition("#")
+    return fragment if mark else None
+
+
+def _is_conditional(response: Response) -> bool:
+    sent = response.request.headers if response.request else {}
+    return b"If-None-Match" in sent or b"If-Modified-Since" in sent
 
 
 def _stored_headers(response: Response) -> str:

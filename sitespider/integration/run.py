@@ -1,8 +1,6 @@
 """One run of a crawl in this process, from opening its database to saying how it ended."""
 
 import asyncio
-import sys
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +13,7 @@ from sitespider.errors import CrawlError, StartError, UsageError
 from sitespider.frontier.frontier import Frontier
 from sitespider.frontier.writer_client import WriterClient
 from sitespider.integration.bodies import BodyRules
+from sitespider.integration.environment import check_environment
 from sitespider.integration.redirects import Redirects
 from sitespider.integration.settings import check_options
 from sitespider.integration.trial import Trial
@@ -23,6 +22,7 @@ from sitespider.memory import tune_memory
 from sitespider.options import Options
 from sitespider.policy.robots import TOKEN
 from sitespider.store.catalog import Catalog
+from sitespider.store.outside_cache import OutsideCache
 from sitespider.text import counted
 
 # Sent once the run's last write and its feeds are done, while the database is still open.
@@ -94,6 +94,10 @@ class Run:
                 "run the same command again with the same db."
             )
         check_options(self._crawler.settings, options)
+        if not (options.folder and options.offline):
+            check_environment()
+        if options.cache:
+            OutsideCache(options.cache, options.cache_age).close()  # It refuses a wrong file.
         if options.render:
             # By name, so that nothing of the browser is imported without the option.
             load_object("sitespider.render.install")(self._crawler.settings)
@@ -116,7 +120,6 @@ class Run:
     def _begin(self) -> None:
         if self.job and self.frontier:
             tune_memory()
-            _allow_many_connections()
             if limit := self.job.options.max_time:
                 asyncio.get_running_loop().call_later(limit, self.stop, "max_time")
 
@@ -164,14 +167,3 @@ def frontier_of(crawler: Crawler) -> Frontier:
     if (frontier := run_of(crawler).frontier) is None:
         raise NotConfigured
     return frontier
-
-
-def _allow_many_connections() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        # Checking outside links holds connections to hundreds of hosts.
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = 10_000 if hard == resource.RLIM_INFINITY else min(hard, 10_000)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -8,6 +8,7 @@ from sitespider import limits, log
 from sitespider import settings as project
 from sitespider.errors import UsageError
 from sitespider.integration import components
+from sitespider.integration.environment import allow_many_requests
 from sitespider.logformatter import redact_scrapys_log
 from sitespider.options import DEFAULTS, Options
 
@@ -22,8 +23,7 @@ _FROM_PROJECT = (
 _FOR_A_CRAWL = {
     "DOWNLOADER": "sitespider.download.downloader.DirectDownloader",
     "LOG_FORMATTER": "sitespider.logformatter.LazyLogFormatter",
-    # The frontier bounds both, for each host and in bytes waiting to be written.
-    "CONCURRENT_REQUESTS": 2000,
+    # The frontier bounds the bytes that wait to be written.
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
     "URLLENGTH_LIMIT": limits.URL_LENGTH,
     # Scrapy would only inspect our own callback.
@@ -65,6 +65,7 @@ def set_defaults(settings: BaseSettings) -> None:
 def set_for_crawl(settings: BaseSettings, *, has_user_code: bool) -> None:
     redact_scrapys_log()
     settings.setdict(_FOR_A_CRAWL, "default")
+    settings.set("CONCURRENT_REQUESTS", allow_many_requests(), "default")
     settings.set("SCHEDULER", _SCHEDULER, "cmdline")
     if not settings["DOWNLOADER_MIDDLEWARES"]:  # Or Scrapy warns when one of ours ends a request.
         settings.set("DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS", True, "default")

@@ -1,5 +1,6 @@
 """Starting a child process that runs one of our modules, and ends with this process."""
 
+import fcntl
 import subprocess
 import sys
 from contextlib import suppress
@@ -16,7 +17,7 @@ _PROGRAM = (
 class Child:
     """A process that runs a module's `serve`, with pipes for its standard input and output."""
 
-    def __init__(self, module: str, pipe_size: int = -1) -> None:
+    def __init__(self, module: str, pipe_size: int | None = None) -> None:
         childs_end, self._parent_pipe = open_parent_pipe()
         program = _PROGRAM.format(module=module)
         with childs_end:
@@ -25,11 +26,14 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 pass_fds=[childs_end.fileno()],
-                pipesize=pipe_size,
                 start_new_session=True,  # Ctrl-C goes to the parent, which decides when to stop.
             )
         assert self._process.stdin and self._process.stdout
         self.input, self.output = self._process.stdin, self._process.stdout
+        if pipe_size and hasattr(fcntl, "F_SETPIPE_SZ"):
+            with suppress(PermissionError):  # Past the user's quota, smaller pipes will do.
+                for pipe in (self.input, self.output):
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, pipe_size)
 
     def describe_end(self) -> str:
         """Wait for a process that has closed its output, and say how it ended and what to check."""

@@ -10,6 +10,7 @@ from sitespider.parse.document import Document
 from sitespider.parse.html import read_headers, read_leading_title, read_page
 from sitespider.parse.page import Page
 from sitespider.parse.sitemap import Sitemap
+from sitespider.parse.spa import needs_scripts
 from sitespider.policy.tokens import redact
 from sitespider.store.bodies import CompressedBody
 from sitespider.store.queue import Claim
@@ -47,8 +48,8 @@ class FetchResult:
     row: UrlRow
     # The detail behind the row's reason.
     note: str | None = None
-    # Whether a redirect has a `#fragment` of its own.
-    names_fragment: bool = False
+    # A redirect's own `#fragment`, if it has one.
+    redirect_fragment: str | None = None
     sets_cookie: bool = False
     headers: str = ""
     content_type: str = ""
@@ -58,6 +59,8 @@ class FetchResult:
     # The URL that answered, its HTML, and whether that is complete. `parse` turns it into `page`.
     unparsed: tuple[str, bytes, bool] | None = None
     page: Page | None = None
+    # Set for a page of the site that is read only so that links to it can be judged.
+    is_anchors_only: bool = False
     # Whether the row got its title before the parse, and so a pipeline may have changed it.
     has_title: bool = False
     # The URLs among the page's links that the spider's rules follow. None means all.
@@ -105,9 +108,12 @@ class FetchResult:
         if self.unparsed is None:
             return self.page
         (url, body, is_complete), self.unparsed = self.unparsed, None
-        is_internal = bool(self.claim.internal)
+        with_links = bool(self.claim.internal) and not self.is_anchors_only
         try:
-            page = read_page(Document(url, body, self.content_type), with_links=is_internal)
+            document = Document(url, body, self.content_type)
+            page = read_page(document, with_links=with_links)
+            if not self.claim.internal:
+                page.facts.needs_scripts = needs_scripts(document)
         except Exception:  # One page must not be able to stop a crawl, and every resume of it.
             logger.exception("Cannot parse %s: please report this", url)
             self._mark_truncated("it could not be parsed")
@@ -116,7 +122,7 @@ class FetchResult:
             self.row.title = page.title
         if not is_complete:
             page.anchors = None
-        if is_internal:
+        if with_links:
             read_headers(page, url, self.headers)
         self.set_page(page)
         return page

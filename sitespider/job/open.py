@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sitespider.errors import CrawlError, UsageError
+from sitespider.folder.sites import folder_holding
 from sitespider.job.jobdir import JobDir
 from sitespider.job.seeds import Seeds, enqueue_seeds, read_seeds
 from sitespider.job.select import select_crawl
@@ -44,7 +45,8 @@ class Job:
         start_url, name = redact(self.crawl.info().start_url), self.crawl.db.name
         if self.is_new:
             copying = f", copying what is unchanged from {self.options.since}" if self.since else ""
-            return f"Crawling {self.options.folder or start_url} into {name}{copying}"
+            folders = ", ".join((self.options.folder or "").splitlines())
+            return f"Crawling {folders or start_url} into {name}{copying}"
         return f"{'Exporting' if self.export_only else 'Resuming'} {name}, a crawl of {start_url}"
 
     def discard(self) -> None:
@@ -81,6 +83,8 @@ def open_job(
         return _export_newest(given, catalog)
     if PostgresUrl.read(given.get("db")) or names_a_catalog(given.get("db")):
         catalog = Catalog(given["db"])
+    if seeds and (folder := folder_holding(given.get("folder"), given.get("db") or catalog.folder)):
+        raise UsageError(f"The database would be published with '{folder}': pass a db outside it.")
     with ExitStack() as on_failure, catalog.locked():
         jobdir = JobDir(jobdir_path) if jobdir_path else None
         if jobdir:

@@ -1,17 +1,17 @@
 """The URLs that a crawl begins with: a start URL, a list, or a folder's pages."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from sitespider.errors import UsageError
-from sitespider.options import read_options
+from sitespider.folder.site import is_page
+from sitespider.folder.sites import DEFAULT_HOST, DEFAULT_ORIGIN, FolderSites, has_default_origin
+from sitespider.options import DEFAULTS, read_options
 from sitespider.parse.urllist import read_url_list
 from sitespider.policy.admission import Policy, Role
-from sitespider.policy.folder import DEFAULT_BASE, PAGE_EXTENSIONS, url_for
-from sitespider.policy.urls import absolute, read_start_url, without_tracking
+from sitespider.policy.urls import read_start_url, without_tracking
 from sitespider.store.crawl import Crawl, Source
 from sitespider.store.graph import GraphStore
 from sitespider.writer.link_graph import LinkGraph
@@ -45,8 +45,7 @@ def read_seeds(given: dict[str, Any]) -> Seeds | None:
     if given.get("urls") and (given.get("start_url") or given.get("folder")):
         raise UsageError("Give either a list of URLs or a place to start, not both.")
     if given.get("folder"):
-        seeds = _folder_seeds(Path(given["folder"]), given.get("start_url") or DEFAULT_BASE)
-        given |= {"scope": "path", "sitemaps": False, "traps": False}
+        seeds = _folder_seeds(given)
     elif given.get("start_url"):
         url, login = read_start_url(given["start_url"])
         url = without_tracking(url)
@@ -72,28 +71,25 @@ def enqueue_seeds(crawl: Crawl, policy: Policy, urls: Sequence[str], role: int) 
             GraphStore(crawl.db).save_listed([nodes[url].id for url in some], start)
 
 
-def _folder_seeds(folder: Path, typed_base: str) -> Seeds:
-    base = read_start_url(typed_base)[0].partition("?")[0].removesuffix("/") + "/"
-    if not (files := list(_pages_in(folder))):
-        raise UsageError(f"'{folder}' holds no HTML files: build the site first.")
-    urls = sorted(filter(None, (absolute(url_for(folder, base, file)) for file in files)))
+def _folder_seeds(given: dict[str, Any]) -> Seeds:
+    """Seed each HTML file, and add to `given` the options that a folder implies."""
+    typed = given.get("start_url") or "/"
+    is_path = typed.startswith("/") and not typed.startswith("//")
+    base = read_start_url(DEFAULT_ORIGIN + typed if is_path else typed)[0]
+    base = base.partition("?")[0].removesuffix("/") + "/"
+    folders = FolderSites(DEFAULTS.updated(given), base)
+    given |= {"scope": "path", "traps": False}
+    if len(folders) > 1:
+        if not has_default_origin(base):
+            raise UsageError("Only one folder can be at the base URL: check each by itself.")
+        given["allowed_domains"] = [DEFAULT_HOST, *given.get("allowed_domains", ())]
+    urls: list[str] = []
+    for folder in folders:
+        if others := sorted(file for file in folder.only if not is_page(file)):
+            raise UsageError(
+                f"'{others[0]}' is not an HTML file: if it lists URLs, pass it as urls."
+            )
+        if not (pages := folder.pages()):
+            raise UsageError(f"'{folder.root}' holds no HTML files: build the site first.")
+        urls += sorted(map(folder.url_for, pages))
     return Seeds("folder", base, urls, Role.PAGE)
-
-
-def _pages_in(folder: Path) -> Iterator[Path]:
-    """Yield the HTML files. A linked folder is entered, unless that would repeat or loop."""
-    walked = [folder.resolve()]
-
-    def is_new(path: Path) -> bool:
-        if not path.is_symlink():
-            return path.name != ".git"
-        real = path.resolve()
-        if any(real.is_relative_to(each) or each.is_relative_to(real) for each in walked):
-            return False
-        walked.append(real)
-        return True
-
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in sorted(folders) if is_new(Path(parent, name))]
-        files = (Path(parent, name) for name in names if name.lower().endswith(PAGE_EXTENSIONS))
-        yield from filter(Path.exists, files)

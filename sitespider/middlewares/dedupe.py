@@ -15,7 +15,8 @@ from sitespider.integration.run import frontier_of
 from sitespider.items import FETCHED
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.policy.admission import Role
-from sitespider.policy.urls import absolute, origin_of
+from sitespider.policy.urls import absolute
+from sitespider.policy.verdicts import may_be_barrier
 
 
 class DedupeAndAssetFilterMiddleware:
@@ -58,10 +59,11 @@ class DedupeAndAssetFilterMiddleware:
             request.meta[meta.BODY_LIMIT] = partial(self._body_limit, task)
 
     def _is_off_limits(self, request: Request) -> bool:
-        """Whether an offline crawl must not fetch this sitemap, as when it is the live site's."""
-        url, site = absolute(request.url), self._frontier.policy.site
-        is_offline = self._crawler.settings.getbool("SITESPIDER_OFFLINE")
-        return is_offline and not (url and site.owns(origin_of(url)))
+        """Whether a sitemap is another site's in an offline crawl, or is not in the folder."""
+        url, policy = absolute(request.url), self._frontier.policy
+        if url is None or policy.is_off_limits(url):
+            return True
+        return bool(policy.options.folder) and not policy.site.contains(url)
 
     async def _check(self, request: Request, depth: int | None, is_repeat: bool) -> None:
         url = absolute(request.url)
@@ -81,12 +83,13 @@ class DedupeAndAssetFilterMiddleware:
     def _body_limit(self, task: Task, status: int, media_type: str | None) -> int:
         """Give how many bytes of the body the crawl keeps. A type of None is not known yet."""
         kind, options = task.claim.kind, self._frontier.policy.options
-        if kind == "probe" or status >= 400:
+        is_outside = kind == "row" and not task.claim.internal
+        if kind == "probe" or (status >= 400 and not (is_outside and may_be_barrier(status))):
             return 0
         if kind != "row":
             return limits.ROBOTS_SIZE if kind == "robots" else limits.SITEMAP_SIZE
         is_page = media_type is None or media_type in HTML_TYPES
-        if not task.claim.internal:  # Its title and anchors are all that we keep.
+        if is_outside:  # Its title and anchors are all that we keep.
             return min(options.max_size, limits.EXTERNAL_PAGE_SIZE) if is_page else 0
         return (
             options.max_size

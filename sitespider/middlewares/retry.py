@@ -17,7 +17,7 @@ from sitespider.frontier.health import TransientFailure
 from sitespider.frontier.task import Task
 from sitespider.integration import components, meta
 from sitespider.integration.errors import as_fetch_error
-from sitespider.integration.responses import header, target_of
+from sitespider.integration.responses import failure_reason, header, target_of
 from sitespider.integration.run import frontier_of
 from sitespider.policy import verdicts
 from sitespider.policy.tokens import redact
@@ -50,7 +50,7 @@ class RetryMiddleware:
     def process_response(self, request: Request, response: Response) -> Request | Response:
         status = response.status
         if self._is_transient(response):
-            reason = verdicts.failure_reason(status, response.headers.__contains__) or "http-error"
+            reason = failure_reason(response) or "http-error"
             wait = verdicts.retry_after(header(response, b"Retry-After"))
             failure = TransientFailure(reason, status, wait)
             return self._retry(request, failure, response_status_message(status)) or response
@@ -88,7 +88,7 @@ class RetryMiddleware:
             return response.status in self._statuses
         # A bot challenge gives the same answer every time.
         is_transient = verdicts.is_transient_status(response.status)
-        return is_transient and not verdicts.is_challenge(response.headers.__contains__)
+        return is_transient and failure_reason(response) != "blocked"
 
     def _is_retryable(self, exception: Exception) -> bool:
         error = as_fetch_error(exception)

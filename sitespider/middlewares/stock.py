@@ -1,12 +1,14 @@
-"""Two of Scrapy's middlewares, changed only where an option already does their work."""
+"""Three of Scrapy's middlewares, each with one small change."""
 
 from typing import Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares import useragent
+from scrapy.downloadermiddlewares import httpproxy, useragent
 from scrapy.http import Response
 from scrapy.spidermiddlewares import depth
+
+from sitespider.integration.environment import proxies
 
 
 class UserAgentMiddleware(useragent.UserAgentMiddleware):
@@ -14,6 +16,14 @@ class UserAgentMiddleware(useragent.UserAgentMiddleware):
 
     def spider_opened(self, spider: Spider) -> None:
         pass
+
+
+class HttpProxyMiddleware(httpproxy.HttpProxyMiddleware):
+    """Reads the environment as curl does: with `ALL_PROXY`, and `http` for a missing scheme."""
+
+    def __init__(self, auth_encoding: str | None = "latin-1") -> None:
+        super().__init__(auth_encoding)
+        self.proxies |= {scheme: self._get_proxy(url, scheme) for scheme, url in proxies().items()}
 
 
 class DepthMiddleware(depth.DepthMiddleware):

@@ -26,13 +26,15 @@ class Option:
     rescopes: bool = False
     # Whether it decides the form in which links are stored, so that `since` needs the same value.
     shapes_links: bool = False
+    # Whether it can change who gets the secrets, or what is done with them. See `cli.config`.
+    steers_secrets: bool = False
 
     def show(self, value: Any) -> str:
         """Format a value as a person would type it."""
         if self.read is values.size and value % MiB == 0:
             return f"{value // MiB}MiB"
         if self.metavar == "TIME" and value is not None:
-            return f"{value:g}s"
+            return f"{value / 3600:g}h" if value and value % 3600 == 0 else f"{value:g}s"
         return "\n".join(value) if self.repeatable else "" if value is None else str(value)
 
 
@@ -52,32 +54,47 @@ def _switch(default: bool, help: str, **more: Any) -> Any:
 class Options:
     """The value of every option. Each field's metadata holds its `Option`."""
 
-    start_url: str | None = _option(None, values.text, "URL", "Where to start.", life="run")
+    start_url: str | None = _option(
+        None, values.text, "URL", "Where to start.", life="run", steers_secrets=True
+    )
     urls: str | None = _option(
         None,
         values.existing_file,
         "FILE",
         "Fetch the URLs in this text or CSV file, and follow no links.",
         life="run",
+        steers_secrets=True,
     )
     folder: str | None = _option(
         None,
-        values.existing_folder,
+        values.existing_paths,
         "FOLDER",
-        "Read the site from this folder, as if it were at start_url.",
+        "Read the site from these folders or HTML files, one a line, as if it were at start_url.",
     )
+    clean_urls: bool = _switch(False, "In a folder, answer /rates with rates.html.")
     db: str | None = _option(
-        None, values.text, "FILE", "The crawl's database, or a folder of them.", life="run"
+        None,
+        values.text,
+        "FILE",
+        "The crawl's database, or a folder of them.",
+        life="run",
+        steers_secrets=True,
     )
 
     scope: str = _choice(
-        "host", "path|host|domain|any", "What counts as the site.", rescopes=True, shapes_links=True
+        "host",
+        "path|host|domain|any",
+        "What counts as the site.",
+        rescopes=True,
+        shapes_links=True,
+        steers_secrets=True,
     )
     allowed_domains: tuple[str, ...] = _option(
         (),
         values.hosts,
         "HOSTS",
         "More hosts that count as the site, with their subdomains.",
+        steers_secrets=True,
         repeatable=True,
         rescopes=True,
         shapes_links=True,
@@ -98,6 +115,7 @@ class Options:
         values.patterns,
         "REGEX",
         "Follow links whose URL matches, even if they look like actions.",
+        steers_secrets=True,
         repeatable=True,
         rescopes=True,
     )
@@ -116,6 +134,14 @@ class Options:
         "Also request outside links, assets, or both.",
         rescopes=True,
     )
+    offline: bool = _switch(False, "Leave other sites alone.", rescopes=True)
+    cache: str | None = _option(
+        None,
+        values.new_or_existing_file,
+        "FILE",
+        "Keep the outside links that work in this file, and do not ask for them again.",
+    )
+    cache_age: float = _option(86_400, values.duration, "TIME", "How long the cache holds a link.")
 
     max_depth: int | None = _option(
         None,
@@ -174,7 +200,11 @@ class Options:
         None, values.header_value, "TEXT", "The User-Agent header to send."
     )
     login: str | None = _option(
-        None, values.login_page, "URL", "A login page, whose form is filled in with auth."
+        None,
+        values.login_page,
+        "URL",
+        "A login page, whose form is filled in with auth.",
+        steers_secrets=True,
     )
     auth: str | None = _option(
         None,
@@ -188,6 +218,7 @@ class Options:
         values.headers,
         "'NAME: VALUE'",
         "An extra header for the site.",
+        steers_secrets=True,
         life="secret",
         repeatable=True,
     )
@@ -195,9 +226,13 @@ class Options:
         None, values.existing_file, "FILE", "A Netscape cookies.txt for the site.", life="secret"
     )
     ca_file: str | None = _option(
-        None, values.certificates, "FILE", "More certificates to trust for the site, as PEM."
+        None,
+        values.certificates,
+        "FILE",
+        "More certificates to trust for the site, as PEM.",
+        steers_secrets=True,
     )
-    insecure: bool = _switch(False, "Do not verify the site's certificates.")
+    insecure: bool = _switch(False, "Do not verify the site's certificates.", steers_secrets=True)
 
     since: str | None = _option(
         None, values.text, "FILE|last", "Copy unchanged pages from this earlier crawl."

@@ -158,8 +158,17 @@ def certificates(value: object) -> str:
     return path
 
 
-def existing_folder(value: object) -> str:
-    path = Path(text(value)).expanduser()
-    if not path.is_dir():
+def new_or_existing_file(value: object) -> str:
+    if (path := Path(text(value)).expanduser()).is_dir():
+        raise ValueError("a file's name")
+    return str(path.absolute())
+
+
+def existing_paths(value: Any) -> str:
+    """Parse files and folders into their absolute paths, one a line."""
+    paths = [
+        Path(each).expanduser() for each in lines(value if type(value) is list else str(value))
+    ]
+    if not (paths and all(map(Path.exists, paths))):
         raise ValueError("a folder that exists")
-    return str(path.resolve())
+    return "\n".join(dict.fromkeys(str(path.resolve()) for path in paths))

@@ -9,6 +9,7 @@ from sitespider.parse.urllist import read_text_file
 from sitespider.policy.urls import absolute, domain_of
 
 _HTTP_ONLY = "#HttpOnly_"
+_BOOLEANS = {"TRUE", "FALSE"}
 _PORT = re.compile(r"^([^:]+):\d+$")
 # Beyond these limits, libcurl silently drops cookies. See its lib/cookie.h.
 MAX_COOKIE_HEADER = 8190
@@ -25,7 +26,8 @@ def read_cookies(path: str) -> list[str]:
             continue
         # An editor may have turned the tabs into spaces. A cookie's value may be empty.
         fields = line.split("\t" if "\t" in line else None, 6)
-        if len(fields) < 6 or {fields[1].upper(), fields[3].upper()} - {"TRUE", "FALSE"}:
+        is_cookie = len(fields) >= 6 and {fields[1].upper(), fields[3].upper()} <= _BOOLEANS
+        if not is_cookie or "\0" in line:
             raise UsageError(
                 f"Line {number} of '{path}' is not a cookie: export a Netscape cookies.txt, "
                 "with seven fields on each line."

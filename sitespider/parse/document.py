@@ -19,6 +19,7 @@ HTML_IN_UTF_8 = "text/html; charset=utf-8"
 
 _EMPTY_XHTML_ELEMENT = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _LINE_ATTRIBUTE = "sitespider-line"
+_COLUMN_ATTRIBUTE = "sitespider-column"
 _RUBY_TAGS = ("rt", "rp")
 _WITHIN_WORDS = "b, i, em, strong, u, mark, sub, wbr, rt, rp"
 _INVISIBLE_TAGS = ["script", "style", "template", "title", "iframe"]
@@ -28,10 +29,18 @@ class Document:
     """A parsed HTML document. `source` is its markup in UTF-8.
 
     `numbered` is the name of the elements for which `line_of` works. With `*` it works for all,
-    and parsing takes twice as long.
+    and parsing takes twice as long. `with_columns` makes `column_of` work for them too.
     """
 
-    def __init__(self, url: str, body: bytes, content_type: str, *, numbered: str = "") -> None:
+    def __init__(
+        self,
+        url: str,
+        body: bytes,
+        content_type: str,
+        *,
+        numbered: str = "",
+        with_columns: bool = False,
+    ) -> None:
         self.url = url
         self.encoding = encoding_of(body, content_type, url)
         if self.encoding == "utf-8":
@@ -40,7 +49,7 @@ class Document:
             source = decode(body, content_type, url).encode()
         self.source = source
         if numbered:
-            source = _with_line_numbers(source, numbered)
+            source = _with_line_numbers(source, numbered, with_columns)
         if declared_type(content_type) == "application/xhtml+xml":
             # An HTML parser would read all that follows `<script/>` as the script.
             source = _EMPTY_XHTML_ELEMENT.sub(rb"<\1\2></\1>", source)
@@ -74,6 +83,12 @@ class Document:
         number = node.attrs.get(_LINE_ATTRIBUTE) or ""
         return int(number) if number.isdecimal() else 0
 
+    @staticmethod
+    def column_of(node: LexborNode) -> int:
+        """Return the column at which an element begins, in characters from 1."""
+        number = node.attrs.get(_COLUMN_ATTRIBUTE) or ""
+        return int(number) if number.isdecimal() else 1
+
     def text(self) -> str:
         """Return the visible text, with words whole across inline tags such as `b`.
 
@@ -97,7 +112,7 @@ class Document:
         return found
 
 
-def _with_line_numbers(source: bytes, name: str) -> bytes:
+def _with_line_numbers(source: bytes, name: str, with_columns: bool) -> bytes:
     """Give start tags their line number as an attribute, since the parser keeps none."""
     if b"\r" in source:
         source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -105,5 +120,19 @@ def _with_line_numbers(source: bytes, name: str) -> bytes:
     parts = re.split(rf"(<{pattern})(?![^\s/>])".encode(), source)
     lines = accumulate(map(bytes.count, parts[::2], repeat(b"\n")))
     mark = f"%b {_LINE_ATTRIBUTE}=%d ".encode()
-    parts[1::2] = [mark % (tag, 1 + line) for tag, line in zip(parts[1::2], lines, strict=False)]
+    tags = [mark % (tag, 1 + line) for tag, line in zip(parts[1::2], lines, strict=False)]
+    if with_columns:
+        columns = zip(tags, _end_columns(parts)[::2], strict=False)
+        tags = [b"%b%b=%d " % (tag, _COLUMN_ATTRIBUTE.encode(), end + 1) for tag, end in columns]
+    parts[1::2] = tags
     return b"".join(parts)
+
+
+def _end_columns(parts: list[bytes]) -> list[int]:
+    """Return how many characters are on the current line at the end of each part."""
+    ends, width = [], 0
+    for part in parts:
+        _, newline, last_line = part.rpartition(b"\n")
+        width = (0 if newline else width) + len(last_line.decode(errors="replace"))
+        ends.append(width)
+    return ends

@@ -30,6 +30,9 @@ class PageFacts:
     canonical: str | None = None
     noindex: bool = False
     nofollow: bool = False
+    has_scripts: bool = False
+    # Whether scripts seem to make its content or its anchors. Set for other sites' pages only.
+    needs_scripts: bool = False
 
 
 # Raise this on changing how a fact is read.
@@ -46,7 +49,7 @@ def read_facts(
     `elements` has every `meta` and `link` element, at no cost. For others, use `document.select`,
     which takes one more pass over the page. The tree must not be changed.
     """
-    facts = PageFacts()
+    facts = PageFacts(has_scripts=b"<script" in document.source or b"<SCRIPT" in document.source)
     for tag, attributes, _ in elements:
         if tag == "meta":
             name, content = (attributes.get("name") or "").lower(), attributes.get("content") or ""

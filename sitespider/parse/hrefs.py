@@ -12,6 +12,7 @@ from urllib.parse import quote_from_bytes
 from sitespider import limits
 from sitespider.items import Link, LinkKind
 from sitespider.policy import urls
+from sitespider.policy.schemes import scheme_error
 
 # The attribute's value, the link's kind, its text and its `rel`, all as written.
 Href = tuple[str, LinkKind, str, str]
@@ -119,7 +120,11 @@ class LinkResolver:
     def _resolve(self, href: str) -> tuple[str, str]:
         if self._legacy_encoding and not href.isascii():
             href = _QUERY.sub(self._encode_query, href)
-        return urls.resolve(self.base, href) or (_NOT_HTTP, "")
+        if resolved := urls.resolve(self.base, href):
+            return resolved
+        if scheme_error(href):
+            raise urls.InvalidUrlError(href)
+        return _NOT_HTTP, ""
 
     def _encode_query(self, match: re.Match[str]) -> str:
         """Percent-encode a query in the page's encoding, as a browser does. Paths are UTF-8."""

@@ -35,16 +35,26 @@ _URL_ATTRIBUTES: dict[str, tuple[tuple[str, LinkKind], ...]] = {
     "img": (("src", "img"),),
     "input": (("src", "img"),),
     "image": (("href", "img"), ("xlink:href", "img")),
+    "use": (("href", "img"), ("xlink:href", "img")),
     "script": (("src", "script"),),
     "object": (("data", "media"),),
     "video": (("src", "media"), ("poster", "img")),
 }
 _ANY_OTHER: tuple[tuple[str, LinkKind], ...] = (("src", "media"),)
+# Where lazy-loading scripts keep an element's `src` and `srcset` until it scrolls into view.
+_LAZY_ELEMENTS = frozenset({"img", "source", "video", "iframe"})
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
+_LAZY_SOURCE_SETS = ("data-srcset", "data-lazy-srcset")
+# It has a dot or a slash, and no place for a script to fill in, such as `{width}`.
+_IS_LAZY_URL = re.compile(r"(?!data:)(?=.*[./])[^{}<>]*", re.DOTALL).fullmatch
+_PREVIEW_IMAGES = frozenset(
+    {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"}
+)
 # Ruling out the commonest elements first halves the time that this takes.
 _OTHER_ELEMENTS = (
     ":not(a, div, span, li, code, p, td)"
     ":is(link, meta, [src], [srcset], area, base, form, image, object, style, title, video,"
-    " [srcdoc], template[shadowrootmode]),"
+    " img, source, iframe, use, template[shadowrootmode]),"
     ' [style*="("]'
 )
 # The HTML standard's "shared declarative refresh steps".
@@ -81,6 +91,12 @@ def read_leading_title(url: str, body: bytes, content_type: str) -> str | None:
     start = Document(url, body[: end + len(b"</title>")], content_type)
     titles = (_title_in(node) for node in start.select("title"))
     return next((title for title in titles if title is not None), None)
+
+
+def differ_for_page(headers: str, others: str) -> bool:
+    """Whether `read_headers` would read anything else from the other header lines."""
+    names = ("X-Robots-Tag", "Link", "Refresh")
+    return any(header_in(headers, name) != header_in(others, name) for name in names)
 
 
 def read_headers(page: Page, url: str, headers: str) -> None:
@@ -184,7 +200,9 @@ def _read_element(
     if tag == "meta":
         if "http-equiv" in attributes and (attributes["http-equiv"] or "").lower() == "refresh":
             return list(refresh_href(attributes.get("content") or "", page.base, url))
-        return []
+        name = (attributes.get("property") or attributes.get("name") or "").lower()
+        is_preview = name in _PREVIEW_IMAGES and (attributes.get("content") or "").strip()
+        return [(attributes["content"] or "", "img", "", name)] if is_preview else []
     if tag == "title":
         if page.title is None:
             page.title = _title_in(node)
@@ -212,14 +230,28 @@ def _embedded(tag: str, attributes: Attributes) -> list[Href]:
     text = (attributes.get("alt") or "")[:_RAW_TEXT]
     hrefs: list[Href] = []
     for name, kind in _URL_ATTRIBUTES.get(tag, _ANY_OTHER):
-        # An image written into the page is not a link, and may be megabytes long.
-        if (href := attributes.get(name)) and not href.isspace() and not href.startswith("data:"):
+        # Neither an image written into the page nor one of its own symbols is a link.
+        own = ("data:", "#") if tag == "use" else "data:"
+        if (href := attributes.get(name)) and not href.isspace() and not href.startswith(own):
             hrefs.append((href, kind, text, attributes.get("rel") or ""))
     if candidates := attributes.get("srcset"):
         hrefs += [(url, "img", text, "") for url in urls_in_srcset(candidates)]
+    if tag in _LAZY_ELEMENTS:
+        hrefs += _lazy_hrefs(tag, attributes, text)
     if (style := attributes.get("style")) and "(" in style:
         hrefs += hrefs_in_css(style)
     return hrefs
+
+
+def _lazy_hrefs(tag: str, attributes: Attributes, text: str) -> Iterator[Href]:
+    kind = _URL_ATTRIBUTES.get(tag, _ANY_OTHER)[0][1]
+    for name in _LAZY_SOURCES:
+        if (href := attributes.get(name)) and _IS_LAZY_URL(href):
+            yield href, kind, text, ""
+    for name in _LAZY_SOURCE_SETS:
+        if candidates := attributes.get(name):
+            urls = filter(_IS_LAZY_URL, urls_in_srcset(candidates))
+            yield from ((url, "img", text, "") for url in urls)
 
 
 def _title_in(node: LexborNode) -> str | None:

@@ -8,6 +8,7 @@ from sitespider import limits
 from sitespider.items import PAGE_KINDS, Link, Reason
 from sitespider.options import Options
 from sitespider.policy import actions
+from sitespider.policy.endpoints import is_endpoint
 from sitespider.policy.patterns import Pattern
 from sitespider.policy.regexes import UserRegexes
 from sitespider.policy.robots import RobotsRules
@@ -21,7 +22,8 @@ class Role:
     These are plain integers because they are stored, and compared once for every link.
     """
 
-    NONE: Final = -1  # Offers only a depth.
+    NONE: Final = -2  # Offers only a depth.
+    ENDPOINT: Final = -1  # See `endpoints`.
     FORM: Final = 0  # A form's action.
     UNSAFE_LINK: Final = 1  # An action link, to a URL that may also be a page.
     MENTIONED: Final = 2  # A link that no rule follows.
@@ -76,6 +78,8 @@ class Policy:
         """Return the role that a link offers its target, and a note if the link is an action."""
         if link.kind == "form":
             return Role.FORM, None
+        if is_endpoint(link):
+            return Role.ENDPOINT, None
         if link.kind not in PAGE_KINDS:
             is_canonical = link.rel == "canonical" and self.follows_links
             return Role.PAGE if is_canonical else Role.ASSET, None
@@ -114,8 +118,11 @@ class Policy:
         """Apply scope, exclusions, the asset and action rules, and the depth limit."""
         options = self.options
         internal = self.site.contains(url)
-        if not internal and (options.check not in ("external", "all") or role == Role.IN_SITEMAP):
+        wants_external = options.check in ("external", "all") and not options.offline
+        if not internal and (not wants_external or role == Role.IN_SITEMAP):
             return "external"
+        if role == Role.ENDPOINT and not self._follow.search(url):
+            return "endpoint"
         if role == Role.MENTIONED or self.matches_exclude(url):
             return "excluded"
         is_asset = role in (Role.SUSPECT_ASSET, Role.ASSET) or looks_like_asset(url)
@@ -148,6 +155,12 @@ class Policy:
 
     def matches_exclude(self, url: str) -> bool:
         return self._exclude.search(url)
+
+    def is_off_limits(self, url: str) -> bool:
+        """Whether the option `offline` forbids a request that is not for a row."""
+        # In a folder crawl, URLs on the same host but outside the base URL need the network.
+        is_owned = not self.options.folder and self.site.owns(origin_of(url))
+        return self.options.offline and not (is_owned or self.site.contains(url))
 
     def _is_exempt(self, url: str) -> bool:
         return self._follow.search(url) or self._is_in_folder(url)

@@ -11,7 +11,9 @@ PERMANENT_REDIRECTS = frozenset({301, 308})
 TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 REDIRECTS = PERMANENT_REDIRECTS | TEMPORARY_REDIRECTS
 
-_BLOCKED_STATUSES = frozenset({401, 403, 407, 999})
+# Firewalls such as ModSecurity turn bots away with 406 or 418, and 451 depends on who asks.
+_BLOCKED_STATUSES = frozenset({401, 403, 406, 407, 418, 451, 999})
+_MISSING_STATUSES = frozenset({404, 410})
 # Headers by which bot filters mark a challenge that they served in place of the page.
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action", b"X-Vercel-Mitigated")
 _CHALLENGE_STATUSES = frozenset({202, 405, 429, 503})
@@ -22,12 +24,15 @@ _PERMANENT_REASONS = frozenset({"invalid-url", "private-address"})
 _RESULT_OF: dict[Reason, Result] = {
     "blocked": "unverified",
     "rate-limited": "unverified",
+    "proxy": "unverified",
+    "network": "unverified",
     "external": "skipped",
     "asset": "skipped",
     "robots": "skipped",
     "depth": "skipped",
     "excluded": "skipped",
     "action": "skipped",
+    "endpoint": "skipped",
     "trap": "skipped",
     "private-address": "skipped",
 }
@@ -72,6 +77,11 @@ def failure_reason(status: int, has_header: Callable[[bytes], bool]) -> Reason |
     if status == 429:
         return "rate-limited"
     return "http-error" if status >= 400 else None
+
+
+def may_be_barrier(status: int) -> bool:
+    """Whether only its body can tell if a response with this error status is a bot wall."""
+    return status >= 400 and status not in _MISSING_STATUSES and status not in _BLOCKED_STATUSES
 
 
 def is_challenge(has_header: Callable[[bytes], bool]) -> bool:

@@ -10,6 +10,7 @@ through Scrapy's downloader, under the crawl's rules.
 import os
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
@@ -19,6 +20,12 @@ CHROMIUM_SETTING = "SITESPIDER_CHROMIUM"
 TABS_SETTING = "SITESPIDER_RENDER_TABS"
 
 _EXECUTABLES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# macOS keeps applications off the PATH.
+_APPLICATIONS = [
+    f"{folder}/{name}.app/Contents/MacOS/{name}"
+    for name in ("Chromium", "Google Chrome")
+    for folder in ("/Applications", "~/Applications")
+]
 _MIDDLEWARE = "sitespider.render.middleware.RenderMiddleware"
 # Closer to the engine than the redirect and retry middlewares, so only final responses are
 # rendered.
@@ -31,7 +38,9 @@ def install(settings: BaseSettings) -> None:
     Raises CrawlError if Playwright or Chromium is missing.
     """
     if find_spec("playwright") is None:
-        raise CrawlError("Rendering needs Playwright: run pip install 'sitespider[render]'.")
+        raise CrawlError(
+            "Rendering needs Playwright: install sitespider again, with its extra [render]."
+        )
     settings.set(
         CHROMIUM_SETTING, _find_chromium(settings), settings.getpriority(CHROMIUM_SETTING) or 0
     )
@@ -47,8 +56,8 @@ def install(settings: BaseSettings) -> None:
 
 def _find_chromium(settings: BaseSettings) -> str:
     named = settings[CHROMIUM_SETTING] or os.environ.get(CHROMIUM_SETTING)
-    for candidate in [named] if named else _EXECUTABLES:
-        if path := shutil.which(candidate):
+    for candidate in [named] if named else (*_EXECUTABLES, *_APPLICATIONS):
+        if path := shutil.which(Path(candidate).expanduser()):
             return str(path)
     problem = (
         f"{CHROMIUM_SETTING} names '{named}', which is no program" if named else "none is on PATH"

@@ -43,7 +43,6 @@ class Fetcher:
         self.cookies = ScriptCookies()
         self.cache = ResponseCache()
         self._stats = crawler.stats
-        self._is_offline = crawler.settings.getbool("SITESPIDER_OFFLINE")
         self._has_secrets = bool(job.options.secrets)
         self._user_header_names = {line.partition(":")[0].lower() for line in job.options.header}
         self._meta: dict[str, object] = {
@@ -55,17 +54,9 @@ class Fetcher:
 
     def why_refused(self, request: BrowserRequest, page_url: str) -> str | None:
         """Return the reason not to send a request, or None if it may be sent."""
-        if self._is_offline and self._is_external(request.url):
+        if self.frontier.policy.is_off_limits(request.url):
             return "offline"
         return rules.why_refused(request, page_url, self.frontier.policy, self._has_secrets)
-
-    def _is_external(self, url: str) -> bool:
-        policy = self.frontier.policy
-        # In a folder crawl, URLs on the same host but outside the base URL need the network.
-        return not (
-            policy.site.contains(url)
-            or (not policy.options.folder and policy.site.owns(origin_of(url)))
-        )
 
     def record_refusal(self, request: BrowserRequest, reason: str) -> None:
         """Count a refusal, and log advice the first time that a reason affects the site."""

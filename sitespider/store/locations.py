@@ -24,7 +24,8 @@ def connect_postgres(url: PostgresUrl) -> "PostgresDatabase":
         from sitespider.store.postgres import PostgresDatabase  # psycopg is optional.
     except ImportError:
         raise CrawlError(
-            "A PostgreSQL database needs the postgres extra: pip install 'sitespider[postgres]'"
+            "A PostgreSQL database needs psycopg: install sitespider again, with its extra "
+            "[postgres]."
         ) from None
     return PostgresDatabase(url)
 

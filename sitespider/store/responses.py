@@ -23,7 +23,7 @@ class Fetched(Protocol):
     row: UrlRow
     page: Page | None
     digest: str | None
-    names_fragment: bool
+    redirect_fragment: str | None
     validator: str | None
 
 
@@ -36,7 +36,7 @@ class ReferencePage(NamedTuple):
 
 # The columns of `url_rows` that a fetch fills: from the row, the result and the page's facts.
 _FROM_ROW = "status int, content_type text, size int, elapsed_ms int, fetched_at text, title text"
-_FROM_RESULT = "digest text, names_fragment int, validator text"
+_FROM_RESULT = "digest text, redirect_fragment text, validator text"
 _FROM_FACTS = columns_of(PageFacts)
 _COLUMNS = f"id int, {_FROM_ROW}, {_FROM_RESULT}, {_FROM_FACTS}"
 _UPDATE = update_from_batch(_COLUMNS)

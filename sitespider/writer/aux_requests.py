@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from sitespider import limits, log
+from sitespider.folder.sites import FolderSites
 from sitespider.ipc.results import FetchResult, UserRequest
 from sitespider.items import FETCHED
 from sitespider.parse.sitemap import DEFAULT_PATH, sitemaps_named_in
@@ -17,8 +18,13 @@ from sitespider.writer.link_graph import SLICE_SIZE, LinkGraph
 
 
 def queue_sitemaps(queue: QueueStore, policy: Policy, origin: str) -> None:
-    """Queue the sitemaps that the host's robots.txt names, or else that file itself."""
+    """Queue the sitemaps that the host's robots.txt names, or else that file, or a folder's."""
     if not (policy.options.sitemaps and policy.follows_links and policy.site.owns(origin)):
+        return
+    if policy.options.folder:
+        for folder in FolderSites(policy.options, policy.site.start):
+            urls = map(folder.url_for, folder.sitemaps())
+            queue.add_aux_requests(_requests_for("sitemap", urls, 0))
         return
     robots = queue.robots(origin)
     if robots is None:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from sitespider.ipc.results import FetchResult
 from sitespider.limits import MiB
-from sitespider.parse.headers import header_in
+from sitespider.parse.facts import read_robots_directives
+from sitespider.parse.headers import header_in, updated_headers
+from sitespider.parse.html import differ_for_page
 from sitespider.parse.mime import HTML_TYPES
 from sitespider.store.bodies import BodyCompressor
 from sitespider.store.previous import PreviousCrawl
@@ -52,9 +54,14 @@ class Preparer:
             return
         result.page, result.previous_link_ids = content.page, content.link_ids
         result.digest, result.body = content.digest, content.body
-        result.headers = content.headers or ""
+        stored = content.headers or ""
+        result.headers = updated_headers(stored, result.headers)
         result.content_type = header_in(result.headers, "Content-Type")
-        if content.is_outdated and result.body and result.row.content_type in HTML_TYPES:
+        if not (result.page and result.row.content_type in HTML_TYPES):
+            return
+        if not result.body:  # Then no headers were stored either.
+            read_robots_directives(header_in(result.headers, "X-Robots-Tag"), result.page.facts)
+        elif content.is_outdated or differ_for_page(stored, result.headers):
             result.is_unchanged = False
             result.unparsed = result.claim.url, result.body, True
 

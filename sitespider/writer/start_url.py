@@ -15,6 +15,8 @@ _LAPSED = "the login is wrong or has lapsed, so check auth, or export fresh cook
 _ADVICE = {
     "blocked": "log in with auth (and login, for a form), header or cookies, or ask to be let in",
     "rate-limited": "try again later, with a delay",
+    "proxy": "check the proxy and its login, or name the site in NO_PROXY",
+    "network": "check the address, and this machine's network",
     "tls": "if you trust the site, pass its certificate as ca_file, or use insecure",
     "robots": "if the site is yours, turn the robots option off",
     "timeout": f"{_CHECK}, or raise timeout",

@@ -1,40 +1,43 @@
 """`sitespider check`: crawls a site or a folder, and fails if it has broken links."""
 
-import os
-import re
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import islice
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
-from sitespider.cli.flags import crawl_options, given
-from sitespider.cli.output import Output, listing_options
-from sitespider.cli.params import complete_from, parse_kinds
-from sitespider.cli.summary import db_flag
+from sitespider.cli.check_conclusion import print_conclusion, why_incomplete
+from sitespider.cli.check_targets import with_targets
+from sitespider.cli.config import Config, configurable
+from sitespider.cli.flags import crawl_options
+from sitespider.cli.output import Output, listing_options_with
+from sitespider.cli.params import complete_from, parse_kinds, parse_statuses
 from sitespider.cli.table import coloured
 from sitespider.cli.terminal import say
 from sitespider.errors import CrawlError, UsageError
+from sitespider.folder.sites import folder_holding
 from sitespider.options import read_options, values
 from sitespider.parse.urllist import read_text_file
 from sitespider.policy.regexes import UserRegexes
-from sitespider.reports.check.coverage import Coverage, measure_coverage
-from sitespider.reports.check.link_check import LinkCheck
+from sitespider.reports.check.baseline import Baseline, read_baseline
+from sitespider.reports.check.formats import CI_FORMATS
+from sitespider.reports.check.formats.message import detail_of, message_of
+from sitespider.reports.check.link_check import Criteria, LinkCheck
 from sitespider.reports.check.problems import KINDS
 from sitespider.reports.core.listing import Entry
-from sitespider.reports.registry import REPORTS
 from sitespider.store.catalog import Catalog
-from sitespider.store.crawl import Crawl
-from sitespider.text import counted, printable
+from sitespider.text import printable
 
 _FAIL_ON = (*KINDS, "none")
-_NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "private-address")
+_ENDINGS = {".xml": "junit", ".sarif": "sarif", ".sarif.json": "sarif"}
 
 
 @click.command("check", short_help="Find broken links and missing #fragments, for CI.")
-@click.argument("target", metavar="[URL|FOLDER]", required=False, type=click.Path())
-@click.option("--offline", is_flag=True, help="Leave other sites alone.")
+@click.argument("targets", metavar="[URL|FOLDER...|FILE...]", nargs=-1, type=click.Path())
+@configurable
 @click.option("--base-url", metavar="URL", help="The address at which a folder will be served.")
 @click.option(
     "--ignore", metavar="REGEX", multiple=True, help="Report matching links, but do not fail."
@@ -50,19 +53,32 @@ _NOT_REQUESTED = ("robots", "depth", "trap", "action", "excluded", "external", "
     help=f"Any of {', '.join(KINDS)}, or none.  [default: broken,fragments]",
 )
 @click.option(
-    "--cloaking",
-    is_flag=True,
+    "--accept",
+    metavar="STATUSES",
+    multiple=True,
+    help="Count these as working, such as 403,429 or 500-599.",
+)
+@click.option(
+    "--baseline",
+    type=click.Path(),
+    metavar="FILE",
+    help="An earlier --output known.jsonl, whose findings do not fail.",
+)
+@click.option(
+    "--cloaking/--no-cloaking",
     help="Also ask for some pages as a search engine's bot and as a visitor from a search result.",
 )
-@listing_options
+@listing_options_with(CI_FORMATS, _ENDINGS)
 @crawl_options(without=("start_url", "folder", "check"))
 def command(
-    target: str | None,
-    offline: bool,
+    targets: Sequence[str],
+    config: Config,
     base_url: str | None,
     ignore: Sequence[str],
     ignore_file: str | None,
     fail_on: Sequence[str],
+    accept: Sequence[str],
+    baseline: str | None,
     cloaking: bool,
     output: Output,
     settings: dict[str, str],
@@ -77,26 +93,34 @@ def command(
       sitespider check https://example.com
       sitespider check build/html --offline --base-url https://docs.example.com/v2/
       sitespider check example.com --ignore 'linkedin\\.com' --format markdown
+      sitespider check dist --clean-urls --baseline known.jsonl --format github
     """
-    kinds = parse_kinds("--fail-on", fail_on, _FAIL_ON) or {"broken", "fragments"}
-    is_ignored = _ignore_matcher(ignore, ignore_file)
-    arguments = (
-        given(options)
-        | _start_options(target, base_url)
-        | {"check": "assets" if offline else "all"}
+    criteria = Criteria(
+        fail_on=parse_kinds("--fail-on", fail_on, _FAIL_ON) or {"broken", "fragments"},
+        is_ignored=_ignore_matcher(ignore, ignore_file),
+        accepted_statuses=parse_statuses("--accept", accept),
+        baseline=read_baseline(baseline) if baseline else Baseline(),
     )
-    if not (target or options["urls"] or options["db"]):
-        raise UsageError("There is nothing to check: give a URL or a folder.")
-    read_options(arguments)
-    if offline:
-        settings["SITESPIDER_OFFLINE"] = "1"
-    location, cloaked = _crawl(arguments, settings, cloaking, is_ignored)
-    with closing(Catalog().open(location)) as crawl:
-        result = LinkCheck(crawl, kinds, is_ignored, cloaked)
-        listing = result.listing(collapse=output.is_for_people and not output.show_all)
-        replace(output, show_all=True).write(listing, _format_entry)
-        _print_conclusion(crawl, result, measure_coverage(crawl, is_ignored))
-    return int(result.has_failed)
+    arguments = with_targets(options, targets, base_url, config) | {"check": "all"}
+    folder = read_options(arguments).get("folder")
+    with ExitStack() as stack:
+        catalog = Catalog(settings.get("SITESPIDER_DIR"))
+        is_kept = "db" in arguments or not folder_holding(folder, catalog.folder)
+        if not is_kept:  # It would be published with the site.
+            arguments["db"] = stack.enter_context(TemporaryDirectory(prefix="sitespider-"))
+        location, cloaked = _crawl(arguments, settings, cloaking, criteria.is_ignored)
+        crawl = stack.enter_context(closing(catalog.open(location)))
+        check = LinkCheck(crawl, criteria, cloaked)
+        incomplete = why_incomplete(crawl, criteria, is_kept=is_kept)
+        _write_findings(check, output, incomplete)
+        print_conclusion(
+            crawl, check, is_incomplete=bool(incomplete), is_kept=is_kept, show_all=output.show_all
+        )
+    if incomplete and not check.has_failed:
+        raise CrawlError(incomplete)
+    if incomplete:
+        say(incomplete, "yellow")
+    return int(check.has_failed)
 
 
 def _crawl(
@@ -104,15 +128,18 @@ def _crawl(
     settings: dict[str, str],
     with_cloaking: bool,
     is_ignored: Callable[[str], bool],
-) -> tuple[str | None, list[Entry]]:
+) -> tuple[str | None, list[Entry] | None]:
     """Run the crawl, and return its location and any cloaked links."""
     # The imports are late because they import Scrapy, which is slow.
     if not with_cloaking:
+        from sitespider.frontier.writer_client import prestart_writer
+
+        prestart_writer()
         from sitespider.cli.running import run_crawl
 
         outcome = run_crawl(arguments, settings)
         outcome.raise_if_unfinished()
-        return outcome.location, []
+        return outcome.location, None
     from sitespider.cli.cloaking import run_crawl_with_cloaking
 
     outcome, cloaking = run_crawl_with_cloaking(arguments, settings)
@@ -121,26 +148,27 @@ def _crawl(
     return outcome.location, list(cloaking.entries(is_ignored))
 
 
-def _format_entry(entry: Entry) -> list[str]:
+def _write_findings(check: LinkCheck, output: Output, incomplete: str | None) -> None:
+    is_read_by_people = output.is_for_people or output.format in CI_FORMATS
+    listing = check.listing(collapse=is_read_by_people and not output.show_all)
+    if output.format in CI_FORMATS:
+        entries = islice(listing.entries, output.limit)
+        with output.opened() as file:
+            file.writelines(CI_FORMATS[output.format](entries, incomplete))
+        return
+    if output.is_for_people and not output.is_terminal:
+        listing = replace(listing, entries=map(_as_table_row, listing.entries))
+    replace(output, show_all=True).write(listing, _format_entry)
+
+
+def _as_table_row(entry: Entry) -> Entry:
+    return entry | {"detail": detail_of(entry), "text": entry["label"]}
+
+
+def _format_entry(entry: Entry) -> Iterator[str]:
     """Format a problem as a compiler does, on one line, so that an editor can open the place."""
-    where, link, detail = (printable(entry[name]) for name in ("where", "link", "detail"))
-    problem = coloured(entry["problem"], "problem", entry)
-    return [f"{click.style(where, bold=True)}: {problem}: {link} ({detail})"]
-
-
-def _start_options(target: str | None, base_url: str | None) -> dict[str, str | None]:
-    """Return the crawl options for a target, which is a folder or a URL."""
-    # Unlike pathlib, os.path does not raise for a name that is too long.
-    if target and os.path.isdir(target):  # noqa: PTH112
-        return given({"folder": target, "start_url": base_url})
-    if base_url:
-        raise UsageError(f"--base-url is for a folder, and '{target or ''}' is not one.")
-    if target and os.path.isfile(target):  # noqa: PTH113
-        raise UsageError(f"'{target}' is a file: give its folder, or use --urls if it lists URLs.")
-    # A host has a dot or a port. Anything else was meant as a folder, and must not be looked up.
-    if target and not re.match(r"\s*(\w+://|localhost\b|\[|[^/\\.]+[.:]\w)", target):
-        raise UsageError(f"There is no folder '{target}': build the site first, or give a URL.")
-    return given({"start_url": target})
+    where = click.style(printable(entry["where"]), bold=True)
+    yield f"{where}: {coloured(entry['problem'], 'problem', entry)}: {message_of(entry)}"
 
 
 def _ignore_matcher(ignore: Sequence[str], file: str | None) -> Callable[[str], bool]:
@@ -156,44 +184,3 @@ def _ignore_matcher(ignore: Sequence[str], file: str | None) -> Callable[[str], 
         except ValueError as error:
             raise UsageError(f"{place} needs {error}, not '{pattern}'.") from None
     return UserRegexes(compiled, "--ignore or --ignore-file", "check again").search
-
-
-def _print_conclusion(crawl: Crawl, result: LinkCheck, coverage: Coverage) -> None:
-    """Print the totals. Raise if the check would pass only because it was incomplete."""
-    counts, findings = crawl.counts(), result.counts()
-    found = [REPORTS[kind].describe_count(findings[kind]) for kind in KINDS if findings[kind]]
-    if findings["cloaked"]:
-        found.append(counted(findings["cloaked"], "cloaked link"))
-    if findings["ignored"]:
-        found.append(f"{findings['ignored']:,} ignored")
-    not_checked = [
-        f"{n:,} {reason}" for reason in _NOT_REQUESTED if (n := counts.of("skipped", reason=reason))
-    ]
-    truncated = counts.of("ok", reason="truncated")
-    is_complete = not (not_checked or truncated or counts.pending)
-    all_clear = "nothing is wrong" + ("" if is_complete else " with those")
-    say(
-        f"Checked {counted(counts.fetched, 'URL')}: {', '.join(found) or all_clear}.",
-        "red" if result.has_failed or coverage.is_mostly_closed else "green",
-    )
-    if not_checked:
-        say(f"Not checked: {', '.join(not_checked)}. See 'sitespider report skipped'.", "yellow")
-    if truncated:
-        say(f"Only the beginning of {counted(truncated, 'page')} was read.", "yellow")
-    message = None
-    if counts.pending:
-        message = (
-            f"The check is incomplete, with {counted(counts.pending, 'URL')} pending: raise its "
-            f"limits, or finish it with 'sitespider check --max-pages none"
-            f"{db_flag(crawl) or ' --db ' + crawl.db.name}'."
-        )
-    elif coverage.is_mostly_closed:
-        message = (
-            f"Most of the site was not seen, with only {counted(coverage.read, 'page')} read: see "
-            "'sitespider report unverified' and 'report skipped', then log in, lift the rule that "
-            "skipped the rest, or --exclude it."
-        )
-    if message and not result.has_failed:
-        raise CrawlError(message)
-    if message:
-        say(message, "yellow")

@@ -11,7 +11,7 @@ from sitespider.cli.flags import db_option, opened_crawl
 from sitespider.cli.params import complete_from
 from sitespider.cli.terminal import say
 from sitespider.errors import UsageError, suggest
-from sitespider.policy.folder import DEFAULT_BASE
+from sitespider.folder.sites import has_default_origin
 from sitespider.reports.exports import sitemap
 from sitespider.reports.queries.stored_pages import require_bodies
 from sitespider.store.crawl import Crawl
@@ -19,7 +19,7 @@ from sitespider.text import counted
 
 
 def _export_sitemap(crawl: Crawl, output: str | None) -> None:
-    if crawl.info().start_url == DEFAULT_BASE:
+    if has_default_origin(crawl.info().start_url):
         raise UsageError("A sitemap needs the site's address: check the folder with --base-url.")
     files = sitemap.sitemap_files(crawl)
     main_file, second = next(files, None), next(files, None)

@@ -12,7 +12,7 @@ from sitespider.store.catalog import Catalog
 
 @click.command("resume")
 @db_option
-@crawl_options(without=("start_url", "urls", "folder", "db"))
+@crawl_options(without=("start_url", "urls", "folder", "clean_urls", "db"))
 def command(db: str | None, settings: dict[str, str], **options: Any) -> None:
     """Go on with a crawl, or join one that is running.
 

@@ -40,7 +40,7 @@ def command(url: str, body: bool, db: str | None, output: Output) -> None:
         elif output.format == "csv":
             output.write(Listing(LINK_COLUMNS, chain(details.links_in(), details.links_out())))
         else:
-            format_lines = _json_lines if output.format == "jsonl" else _table_lines
+            format_lines = _json_lines if output.format.startswith("json") else _table_lines
             with output.opened() as file:
                 file.writelines(format_lines(details, output.for_crawl(crawl)))
 

@@ -89,10 +89,11 @@ BROKEN = _report_for_result(
 UNVERIFIED = _report_for_result(
     "unverified",
     title="Unverified links",
-    about="URLs that turned the crawler away, but may work in a browser",
+    about="URLs that the crawler could not get, but that may work in a browser",
     if_empty="No URL is unverified.",
     severity="warning",
-    advice="These turned the checker away, and may well work in a browser.",
+    advice="These turned the checker away, or its network or proxy failed. They may well work "
+    "in a browser.",
     tile_caption="They turned us away",
     html_section=HtmlSection(order=50, columns=("url", "status", "reason", "sources")),
 )

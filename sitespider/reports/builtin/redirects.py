@@ -3,7 +3,11 @@
 from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.core.report import HtmlSection, Report, View
 from sitespider.reports.queries.inbound_links import INBOUND
-from sitespider.reports.queries.redirects import CONTAINED_IN_LATER_HOP, chain_from
+from sitespider.reports.queries.redirects import (
+    CONTAINED_IN_LATER_HOP,
+    IS_REAL_REDIRECT,
+    chain_from,
+)
 from sitespider.reports.queries.urls import url_columns
 from sitespider.store.crawl import Crawl
 
@@ -35,9 +39,7 @@ REDIRECTS = Report(
     | url_columns("url", "status")
     | _CHAIN_COLUMNS
     | url_columns("pages", "found_on"),
-    # In a folder, an internal redirect only maps a URL to the file that answers it.
-    source="url_rows r WHERE r.redirect_to IS NOT NULL AND r.hops = 0"
-    " AND (r.internal = 0 OR (SELECT source FROM crawl) != 'folder')",
+    source=f"url_rows r WHERE r.redirect_to IS NOT NULL AND r.hops = 0 AND {IS_REAL_REDIRECT}",
     order=("r.id + 0",),  # `+ 0` makes the database use the index of redirects.
     filter_columns=(CONTAINED_IN_LATER_HOP,),
     main_columns=("url", "status", "hops", "chain", "final_status", "result", "pages"),

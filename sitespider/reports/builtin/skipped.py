@@ -12,6 +12,8 @@ from sitespider.store.crawl import Crawl
 from sitespider.store.database import Row
 
 _MAX_PATTERNS = 20_000
+# Every crawl skips these by default, so the other reasons come first.
+_ROUTINE = ("external", "asset", "endpoint")
 _FLAG_TO_FETCH = {
     "external": "--check external",
     "asset": "--check assets",
@@ -28,7 +30,7 @@ def _skipped_rows(crawl: Crawl) -> Iterator[Row]:
     for reason, url, note, trap_pattern in crawl.db.rows(sql):
         if reason == "external":
             pattern = f"{origin_of(url)}/*"
-        elif reason == "action":  # A wider pattern would make --follow allow other actions too.
+        elif reason in ("action", "endpoint"):  # A wider pattern would make --follow allow more.
             pattern = narrow_pattern_of(url)
         else:
             pattern = trap_pattern if reason == "trap" and trap_pattern else pattern_of(url)
@@ -36,16 +38,15 @@ def _skipped_rows(crawl: Crawl) -> Iterator[Row]:
             pattern = "*"
         counts[reason, pattern] += 1
         examples.setdefault((reason, pattern), (url, note))
-    # External URLs and assets are skipped by default, so the other reasons come first.
-    for key in sorted(counts, key=lambda k: (k[0] in ("external", "asset"), k[0], -counts[k], k)):
+    for key in sorted(counts, key=lambda k: (k[0] in _ROUTINE, k[0], -counts[k], k)):
         yield *key, counts[key], *examples[key], *_flags_for(*key)
 
 
 def _flags_for(reason: str, pattern: str) -> tuple[str | None, str | None]:
     """Return the flag that fetches such URLs, and the flag that excludes them altogether."""
-    if reason not in ("trap", "action") or "://" not in pattern:
+    if reason not in ("trap", "action", "endpoint") or "://" not in pattern:
         return _FLAG_TO_FETCH.get(reason), None
-    if reason == "action":
+    if reason != "trap":
         return f"--follow {shlex.quote(regex_for_narrow(pattern))}", None
     # A pattern with no parameter of its own may cover real pages as well.
     exclude = f"--exclude {shlex.quote(regex_for(pattern))}" if "=" in pattern else None

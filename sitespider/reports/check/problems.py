@@ -1,15 +1,22 @@
 """Finds the linked URLs that a link check objects to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sitespider.policy.admission import Policy, Role
-from sitespider.reports.builtin.fragments import MISSING_FRAGMENTS, with_ids
-from sitespider.reports.queries.redirects import chain_from, redirects_to
+from sitespider.policy.schemes import scheme_error
+from sitespider.reports.builtin.fragments import UNRESOLVED_FRAGMENTS, with_ids
+from sitespider.reports.queries.redirects import IS_REAL_REDIRECT, chain_from, redirects_to
 from sitespider.store.crawl import Crawl
 
-# What --fail-on accepts. Each is also the name of a report.
-KINDS = ("broken", "fragments", "unverified", "redirects")
+# The values of the column `problem`, on which scripts depend. The keys are what --fail-on accepts,
+# and each is also the name of a report.
+KINDS = {
+    "broken": "broken",
+    "fragments": "missing fragment",
+    "unverified": "unverified",
+    "redirects": "redirect",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,12 +27,17 @@ class Problem:
     # The id of the linked URL's row.
     target: int
     url: str
-    status: int | None
+    status: int | None = None
     detail: str
-    is_ignored: bool
-    fragment: str | None = None
-    # For a fragment, the column of that name in `index_fragments`.
+    # What the link was probably meant to be.
+    suggestion: str | None = None
+    # Where the URL's redirects lead, if it is that URL which fails.
+    failing_url: str | None = None
+    # If only some links to the URL have the problem, their ids with commas between.
     link_ids: str = ""
+    # For a missing fragment: it, and the row id of the page that lacks it.
+    fragment: str | None = None
+    page: int | None = None
 
     @property
     def link_condition(self) -> str:
@@ -33,20 +45,7 @@ class Problem:
         return with_ids(self.link_ids) if self.link_ids else f"l.target = {self.target}"
 
 
-def find_problems(
-    crawl: Crawl, policy: Policy, is_ignored: Callable[[str], bool], *, with_redirects: bool
-) -> Iterator[Problem]:
-    """Yield the broken and unverified links, the missing fragments and, if asked, the redirects."""
-    MISSING_FRAGMENTS.refresh(crawl)
-    yield from _failed_links(crawl, policy, is_ignored)
-    yield from _missing_fragments(crawl, is_ignored)
-    if with_redirects:
-        yield from _redirects(crawl, policy, is_ignored)
-
-
-def _failed_links(
-    crawl: Crawl, policy: Policy, is_ignored: Callable[[str], bool]
-) -> Iterator[Problem]:
+def failed_links(crawl: Crawl, policy: Policy) -> Iterator[Problem]:
     """Yield each linked URL that is broken or unverified, or that redirects to such a URL."""
     rows = crawl.db.fetch(
         "id, url, result, status, reason, note, hops",
@@ -54,10 +53,11 @@ def _failed_links(
     )
     seen = {row[0] for row in rows}
     for row_id, url, result, status, reason, note, hops in rows:
+        cause, suggestion = _describe_failure(status, reason, note), None
         if status == 404 and policy.options.folder and policy.site.contains(url):
             cause = "no such file"
-        else:
-            cause = _describe_failure(status, reason, note)
+        elif reason == "invalid-url" and (error := scheme_error(url)):
+            cause, suggestion = error
         if hops == 0:
             yield Problem(
                 kind=result,
@@ -65,7 +65,7 @@ def _failed_links(
                 url=url,
                 status=status,
                 detail=cause,
-                is_ignored=is_ignored(url),
+                suggestion=suggestion,
             )
         for source_id, source_url in redirects_to(crawl, row_id).items():
             if source_id not in seen and _is_linked(crawl, source_id):
@@ -76,7 +76,7 @@ def _failed_links(
                     url=source_url,
                     status=status,
                     detail=f"{cause} at {url}",
-                    is_ignored=is_ignored(source_url) or is_ignored(url),
+                    failing_url=url,
                 )
 
 
@@ -93,36 +93,29 @@ def _is_linked(crawl: Crawl, row_id: int) -> bool:
     return bool(crawl.db.value("SELECT hops = 0 FROM url_rows WHERE id = ?", row_id))
 
 
-def _missing_fragments(crawl: Crawl, is_ignored: Callable[[str], bool]) -> Iterator[Problem]:
-    rows = crawl.db.fetch("row_id, url, fragment, link_ids", "index_fragments")
-    for row_id, page_url, fragment, link_ids in rows:
-        url = f"{page_url}#{fragment}"
+def missing_fragments(crawl: Crawl) -> Iterator[Problem]:
+    UNRESOLVED_FRAGMENTS.refresh(crawl)
+    rows = crawl.db.fetch(
+        "row_id, url, fragment, link_ids, page, cause", "index_fragments WHERE cause != 'scripts'"
+    )
+    for row_id, url, fragment, link_ids, page, cause in rows:
         yield Problem(
             kind="fragments",
             target=row_id,
-            url=url,
-            status=None,
-            detail="no such id",
-            is_ignored=is_ignored(url),
-            fragment=fragment,
+            url=f"{url}#{fragment}",
+            detail="no such id" if cause == "missing" else "the page's redirect drops the fragment",
             link_ids=link_ids,
+            fragment=fragment,
+            page=page,
         )
 
 
-def _redirects(
-    crawl: Crawl, policy: Policy, is_ignored: Callable[[str], bool]
-) -> Iterator[Problem]:
-    # In a folder, an internal redirect only maps a URL to the file that answers it.
-    condition = "internal = 0" if policy.options.folder else f"role < {Role.START}"
-    source = f"url_rows WHERE result = 'redirect' AND hops = 0 AND {condition}"
-    for row_id, url, status in crawl.db.fetch("id, url, status", source):
+def redirects(crawl: Crawl) -> Iterator[Problem]:
+    """Yield each linked URL that redirects to one that has not failed."""
+    condition = f"r.result = 'redirect' AND r.hops = 0 AND r.role < {Role.START}"
+    source = f"url_rows r WHERE {condition} AND {IS_REAL_REDIRECT}"
+    for row_id, url, status in crawl.db.fetch("r.id, r.url, r.status", source):
         last = chain_from(crawl, row_id)[-1]
         if last.result not in ("broken", "unverified"):
-            yield Problem(
-                kind="redirects",
-                target=row_id,
-                url=url,
-                status=status,
-                detail=f"to {last.url}",
-                is_ignored=is_ignored(url),
-            )
+            detail = f"to {last.url}"
+            yield Problem(kind="redirects", target=row_id, url=url, status=status, detail=detail)

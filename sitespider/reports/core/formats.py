@@ -1,9 +1,9 @@
-"""Writes a listing as CSV, JSON Lines or Markdown. Each streams, and escapes crawled text."""
+"""Writes a listing as CSV, JSON, JSON Lines or Markdown. Each streams, and escapes crawled text."""
 
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -56,14 +56,24 @@ def _csv_cell(value: Any) -> object:
 
 def as_jsonl(listing: Listing) -> Iterator[str]:
     for entry in listing.entries:
-        cells = {name: entry[name] for name in listing.columns}
-        if ValueList in map(type, cells.values()):
-            streams = {
-                k: v.all_values() for k, v in cells.items() if type(v) is ValueList and v.omitted
-            }
-            yield from json_line(cells | streams)
-        else:
-            yield as_json(cells) + "\n"
+        yield from _json_object(listing, entry)
+
+
+def as_json_array(listing: Listing) -> Iterator[str]:
+    separator = "["
+    for entry in listing.entries:
+        yield separator
+        yield from _json_object(listing, entry)
+        separator = ","
+    yield "[]\n" if separator == "[" else "]\n"
+
+
+def _json_object(listing: Listing, entry: Entry) -> Iterable[str]:
+    cells = {name: entry[name] for name in listing.columns}
+    if ValueList not in map(type, cells.values()):
+        return [as_json(cells) + "\n"]
+    streams = {k: v.all_values() for k, v in cells.items() if type(v) is ValueList and v.omitted}
+    return json_line(cells | streams)
 
 
 def json_line(cells: Entry) -> Iterator[str]:
@@ -102,6 +112,7 @@ def _markdown_cell(value: Any) -> str:
 
 FORMATS: dict[str, Callable[[Listing], Iterator[str]]] = {
     "csv": as_csv,
+    "json": as_json_array,
     "jsonl": as_jsonl,
     "markdown": as_markdown,
 }

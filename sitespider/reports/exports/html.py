@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sitespider import __version__
-from sitespider.policy.folder import DEFAULT_BASE
+from sitespider.folder.sites import DEFAULT_ORIGIN
 from sitespider.policy.tokens import redact
 from sitespider.reports.core.formats import cell_text
 from sitespider.reports.core.listing import Entry
@@ -76,7 +76,7 @@ def html_report(crawl: Crawl) -> str:
         site=Path(summary.site).name if summary.info.source == "folder" else summary.site,
         # Only the site's own URLs become links, because an external one may be malicious.
         origin=None if is_list else origin,
-        is_online=not DEFAULT_BASE.startswith(origin),
+        is_online=origin != DEFAULT_ORIGIN,
         date=time.strftime("%Y-%m-%d, %H:%M UTC", time.gmtime(summary.info.started_at)),
         pages=crawl.db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}"),
         sections=list(_sections(crawl)),

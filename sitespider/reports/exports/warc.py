@@ -17,6 +17,7 @@ from sitespider.store.crawl import Crawl
 
 # A body is stored unpacked and unchunked, so these headers no longer describe it.
 _FRAMING_HEADERS = frozenset({"content-length", "content-encoding", "transfer-encoding"})
+_LOCATION = f"{REDIRECT_TO} || coalesce('#' || nullif(r.redirect_fragment, ''), '')"
 _REASON_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -27,7 +28,7 @@ def write_warc(crawl: Crawl, file: IO[bytes], *, name: str, gzip: bool) -> int:
     about = {"software": f"sitespider/{__version__}", "description": redact(info.start_url)}
     writer.write_record(writer.create_warcinfo_record(name, about))
     rows = crawl.db.rows(
-        f"SELECT r.url, r.status, r.reason, r.fetched_at, {REDIRECT_TO}, b.headers, b.body,"
+        f"SELECT r.url, r.status, r.reason, r.fetched_at, {_LOCATION}, b.headers, b.body,"
         " b.dictionary FROM url_rows r LEFT JOIN bodies b ON b.row_id = r.id"
         " WHERE b.row_id IS NOT NULL OR r.redirect_to IS NOT NULL ORDER BY r.id"
     )

@@ -80,14 +80,14 @@ def _links(crawl: Crawl, text: str) -> Iterator[Entry]:
     policy = load_policy(crawl, crawl.info())
     for row_id, page in _distinct_by_id(pages):
         wanted: dict[Link, str | None] = {}
-        for target, link in links_on(crawl, row_id):
+        for _, target, link in links_on(crawl, row_id):
             is_match = any(each in link.url.lower() for each in variants)
             if (is_match or target in leads_to) and fragment in link.fragment.lower():
                 wanted[link] = None if is_match else leads_to[target]
-        for line, link in locate_links(crawl, policy, row_id, page, wanted):
+        for position, link in locate_links(crawl, policy, row_id, page, wanted):
             yield {
                 "page": page,
-                "line": line,
+                "line": position and position.line,
                 "url": link.url,
                 "fragment": link.fragment or None,
                 "kind": link.kind,

@@ -1,15 +1,15 @@
-"""Parses a stored page again, to find the lines that its links are on."""
+"""Parses a stored page again, to find the lines and columns of its links."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from sitespider.folder.sites import FolderSites
 from sitespider.items import Link, LinkKind
 from sitespider.parse.css import read_stylesheet
 from sitespider.parse.document import Document
@@ -18,7 +18,6 @@ from sitespider.parse.hrefs import HrefCache, LinkResolver
 from sitespider.parse.html import links_with_elements
 from sitespider.parse.mime import declared_type
 from sitespider.policy.admission import Policy
-from sitespider.policy.folder import file_for
 from sitespider.reports.core.parallel import map_pages_with
 from sitespider.reports.queries.stored_pages import document_of
 from sitespider.store.crawl import Crawl
@@ -31,7 +30,16 @@ URL_ATTRIBUTES: dict[str, str] = {
 INNER_DOCUMENTS = "iframe[srcdoc], template[shadowrootmode]"
 # What may be a URL in CSS. Any quote may begin a string, since a comment can hold a lone one.
 _CSS_VALUE = re.compile(r"""\(\s*+([^"'\s()]++)|"(?=([^"\n]*+)")|'(?=([^'\n]*+)')""")
-_NO_LINE = (None,)
+
+
+class Position(NamedTuple):
+    """Where a link's element, or its URL in a style sheet, begins. Both count from 1."""
+
+    line: int
+    column: int
+
+
+_START = Position(1, 1)
 
 
 class Place(NamedTuple):
@@ -51,73 +59,99 @@ def href_of(node: LexborNode) -> str:
 
 def lines_of_links(crawl: Crawl, policy: Policy, row_id: int, url: str) -> dict[Link, list[int]]:
     """Return the line numbers of each link on a page, or nothing if its body was not stored."""
-    headers, body = crawl.body(row_id) or _from_folder(policy, url) or ("", b"")
-    content_type = header_in(headers, "Content-Type")
-    read = _lines_in_css if declared_type(content_type) == "text/css" else _lines_in_html
-    lines: dict[Link, set[int]] = defaultdict(set)
-    for link, line in read(url, body, content_type):
-        if link and line:
-            lines[link._replace(url=_row_url(policy, link), valid=True)].add(line)
-    return {link: sorted(numbers) for link, numbers in lines.items()}
+    found = _positions_of_links(crawl, policy, row_id, url, with_columns=False)
+    return {link: sorted({line for line, _ in positions}) for link, positions in found.items()}
 
 
 def locate_links(
-    crawl: Crawl, policy: Policy, row_id: int, url: str, links: Collection[Link]
-) -> list[tuple[int | None, Link]]:
-    """Return (line, link) for each place where a page has one of `links`, from the top."""
-    lines = lines_of_links(crawl, policy, row_id, url) if links else {}
-    places = [(line, link) for link in links for line in lines.get(link, _NO_LINE)]
-    return sorted(places, key=lambda place: place[0] or 0)
+    crawl: Crawl,
+    policy: Policy,
+    row_id: int,
+    url: str,
+    links: Collection[Link],
+    *,
+    with_columns: bool = False,
+) -> list[tuple[Position | None, Link]]:
+    """Return each place where a page has one of `links`, from the top.
+
+    Without `with_columns`, which takes longer, a link has one place on each line, at column 1.
+    """
+    found = _positions_of_links(crawl, policy, row_id, url, with_columns) if links else {}
+    places = [(position, link) for link in links for position in found.get(link, [None])]
+    return sorted(places, key=lambda place: place[0] or (0, 0))
+
+
+def _positions_of_links(
+    crawl: Crawl, policy: Policy, row_id: int, url: str, with_columns: bool
+) -> dict[Link, set[Position]]:
+    headers, body = crawl.body(row_id) or _from_folder(policy, url) or ("", b"")
+    content_type = header_in(headers, "Content-Type")
+    if declared_type(content_type) == "text/css":
+        found = _positions_in_css(url, body, content_type)
+    else:
+        found = _positions_in_html(url, body, content_type, with_columns)
+    positions: dict[Link, set[Position]] = defaultdict(set)
+    for link, (line, column) in found:
+        if link and line:
+            stored = link._replace(url=_row_url(policy, link), valid=True)
+            positions[stored].add(Position(line, column if with_columns else 1))
+    return positions
 
 
 def _row_url(policy: Policy, link: Link) -> str:
     return policy.row_url(link.url) if link.valid else link.url
 
 
-def _lines_in_html(url: str, body: bytes, content_type: str) -> Iterator[tuple[Link | None, int]]:
-    document = Document(url, body, content_type, numbered="*")
+def _positions_in_html(
+    url: str, body: bytes, content_type: str, with_columns: bool
+) -> Iterator[tuple[Link | None, Position]]:
+    document = Document(url, body, content_type, numbered="*", with_columns=with_columns)
     placed = list(links_with_elements(document))
     links = [link for link, _, _ in placed]
     if any("<" in href or "<" in link.text for link, href, _ in placed):
         # Numbering also alters what looks like a tag inside an attribute, so parse without it.
         plain = [link for link, _, _ in links_with_elements(Document(url, body, content_type))]
         links = plain if len(plain) == len(links) else links
-    sheets: dict[int, dict[str, list[int]]] = {}
+    sheets: dict[int, dict[str, list[Position]]] = {}
     for link, (_, href, node) in zip(links, placed, strict=True):
+        start = Position(document.line_of(node), document.column_of(node))
         if node.tag != "style":
-            yield link, document.line_of(node)
+            yield link, start
             continue
         if node.mem_id not in sheets:
-            sheets[node.mem_id] = _lines_of_values(node.text())
-        # An href that is written with escapes is not found, and gets the first line.
-        lines = sheets[node.mem_id].get(href.strip(), [0])
-        yield from ((link, document.line_of(node) + within) for within in lines)
-        lines.clear()  # The sheet may have the href many times.
+            sheets[node.mem_id] = _positions_of_values(node.text())
+        # An href that is written with escapes is not found, and gets the element's position.
+        positions = sheets[node.mem_id].get(href.strip(), [_START])
+        for line, column in positions:
+            yield link, Position(start.line + line - 1, column) if line > 1 else start
+        positions.clear()  # The sheet may have the href many times.
 
 
-def _lines_in_css(url: str, body: bytes, content_type: str) -> Iterator[tuple[Link | None, int]]:
+def _positions_in_css(
+    url: str, body: bytes, content_type: str
+) -> Iterator[tuple[Link | None, Position]]:
     sheet = read_stylesheet(url, body, content_type)
-    make_link, lines = sheet.resolver(), _lines_of_values(body.decode(errors="replace"))
+    make_link, positions = sheet.resolver(), _positions_of_values(body.decode(errors="replace"))
     for href in sheet.hrefs:
-        yield from ((make_link(href), 1 + within) for within in lines.get(href[0].strip(), [0]))
+        yield from ((make_link(href), each) for each in positions.get(href[0].strip(), [_START]))
 
 
-def _lines_of_values(css: str) -> dict[str, list[int]]:
-    """Return the lines, counted from 0, on which a style sheet has each string or bare URL."""
-    lines = defaultdict(list)
-    for number, line in enumerate(css.split("\n")):
-        for groups in _CSS_VALUE.findall(line):
-            lines["".join(groups).strip()].append(number)
-    return lines
+def _positions_of_values(css: str) -> dict[str, list[Position]]:
+    """Return where a style sheet has each string or bare URL."""
+    positions = defaultdict(list)
+    for number, line in enumerate(css.split("\n"), start=1):
+        for found in _CSS_VALUE.finditer(line):
+            assert found.lastindex
+            column = found.start(found.lastindex) + 1
+            positions[found[found.lastindex].strip()].append(Position(number, column))
+    return positions
 
 
 def _from_folder(policy: Policy, url: str) -> tuple[str, bytes] | None:
-    """Read a style sheet from the crawled folder, since style sheets are not stored."""
-    folder = policy.options.folder
-    path = file_for(Path(folder), policy.site.start, url) if folder else None
-    if path and path.suffix == ".css" and path.is_file():
-        return "Content-Type: text/css", path.read_bytes()
-    return None
+    """Read a file that was not stored, such as a style sheet, from the crawled folder."""
+    if not (path := FolderSites(policy.options, policy.site.start).file_at(url)):
+        return None
+    return f"Content-Type: text/{'css' if path.suffix == '.css' else 'html'}", path.read_bytes()
 
 
 class _Search(NamedTuple):

@@ -15,7 +15,8 @@ LINKS_ON_A_PAGE = (
 )
 
 
-def links_on(crawl: Crawl, row_id: int) -> Iterator[tuple[int, Link]]:
-    """Yield each link of a page, with the row id of its target."""
-    sql = f"SELECT t.id, t.url, l.fragment, l.kind, l.text, l.rel FROM {LINKS_ON_A_PAGE}"
-    return ((target, Link(*link)) for target, *link in crawl.db.rows(sql, row_id))
+def links_on(crawl: Crawl, row_id: int) -> Iterator[tuple[int, int, Link]]:
+    """Yield each link of a page, after its own id and the row id of its target."""
+    sql = f"SELECT l.id, t.id, t.url, l.fragment, l.kind, l.text, l.rel FROM {LINKS_ON_A_PAGE}"
+    rows = crawl.db.rows(sql, row_id)
+    return ((link_id, target, Link(*link)) for link_id, target, *link in rows)

@@ -3,7 +3,13 @@
 from typing import NamedTuple
 
 from sitespider import limits
+from sitespider.folder.site import BY_A_RULE
 from sitespider.store.crawl import Crawl
+
+# For the URL row `r`. In a folder, any other redirect only maps a URL to the file that answers it.
+IS_REAL_REDIRECT = (
+    f"(r.internal = 0 OR r.note = '{BY_A_RULE}' OR (SELECT source FROM crawl) != 'folder')"
+)
 
 
 class Hop(NamedTuple):
@@ -15,7 +21,7 @@ class Hop(NamedTuple):
     result: str
     reason: str | None
     redirect_to: int | None
-    names_fragment: int | None
+    redirect_fragment: str | None
 
 
 def chain_from(crawl: Crawl, row_id: int) -> list[Hop]:

@@ -11,6 +11,7 @@ from sitespider.errors import CrawlError
 from sitespider.items import Result
 from sitespider.policy.tokens import redact
 from sitespider.reports.builtin.broken import BROKEN, UNVERIFIED
+from sitespider.reports.builtin.fragments import count_routes
 from sitespider.reports.core.derived_tables import cached_until_changed
 from sitespider.reports.core.listing import Entry, ValueList
 from sitespider.reports.status.progress import Progress
@@ -45,13 +46,14 @@ class Summary:
     cut_patterns: Mapping[str, int] = field(default_factory=dict)
     suspicious_urls: Sequence[str] = ()
     needs_rendering: bool = False
+    unvisited_routes: int = 0
     has_previous: bool = False
 
     @property
     def site(self) -> str:
         if self.info.source == "list":
             return f"a list that begins {self.info.start_url}"
-        return self.info.options.folder or self.info.home_url
+        return ", ".join((self.info.options.folder or "").splitlines()) or self.info.home_url
 
     @property
     def progress(self) -> Progress:
@@ -100,6 +102,9 @@ class Summary:
             yield f"{counted(truncated, 'page')} truncated: 'sitespider show URL' says why."
         if self.needs_rendering:
             yield "The pages are empty until scripts fill them in: crawl with render=1 (--render)."
+        if self.unvisited_routes:
+            routes = counted(self.unvisited_routes, "#/ route")
+            yield f"Not visited: {routes}. Only the first view of each page is read."
         if self.suspicious_urls:
             links_look = counted(len(self.suspicious_urls), "link looks", "links look")
             yield (
@@ -153,10 +158,11 @@ class Summary:
         if unverified := counts.of("unverified"):
             yield (
                 "report unverified",
-                f"{UNVERIFIED.describe_count(unverified)} that turned us away",
+                f"{UNVERIFIED.describe_count(unverified)} that may work in a browser",
             )
         if counts.of("skipped", reason="external") and self.state == "finished":
-            yield "resume --check all", "also test outside links, images and scripts"
+            flags = "--check all --no-offline" if options.offline else "--check all"
+            yield f"resume {flags}", "also test outside links, images and scripts"
         if any(not internal for internal, _, _ in counts):
             yield "report domains", "the other sites that are linked to"
             if not self.suspicious_urls:
@@ -198,7 +204,11 @@ def summarise_in_detail(crawl: Crawl) -> Summary:
     )
     cut = PatternStore(crawl.db).cut_counts()
     return replace(
-        summary, cut_patterns=cut, suspicious_urls=suspicious, has_previous=previous is not None
+        summary,
+        cut_patterns=cut,
+        suspicious_urls=suspicious,
+        has_previous=previous is not None,
+        unvisited_routes=count_routes(crawl) if summary.info.options.render else 0,
     )
 
 

@@ -72,3 +72,9 @@ ALTER TABLE bodies ADD COLUMN dictionary BIGINT;
 ALTER TABLE tasks ADD COLUMN priority BIGINT NOT NULL DEFAULT 0;
 DROP INDEX tasks_open;
 CREATE INDEX tasks_open ON tasks (counted, origin, priority DESC, rank, id) WHERE worker IS NULL;
+
+-- A redirect's own #fragment. It replaces names_fragment, which SQLite before 3.35 cannot drop.
+ALTER TABLE url_rows ADD COLUMN redirect_fragment TEXT;
+UPDATE url_rows SET redirect_fragment = '', names_fragment = NULL WHERE names_fragment = 1;
+ALTER TABLE url_rows ADD COLUMN has_scripts INTEGER;
+ALTER TABLE url_rows ADD COLUMN needs_scripts INTEGER;
