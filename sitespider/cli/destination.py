@@ -60,7 +60,7 @@ def _check_path(ctx: click.Context, parameter: click.Parameter, value: str | Non
     path = Path(str(value))
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
-            path.stat()  # From Python 3.14, `is_dir` hides errors such as a name that is too long.
+            path.stat()  # `is_dir` hides errors such as a name that is too long.
     except OSError as error:
         raise UsageError(
             f"Cannot write '{value}': {error.strerror}. Pass another --output."

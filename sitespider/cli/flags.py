@@ -101,7 +101,7 @@ def _with_debug_log(settings: dict[str, str]) -> dict[str, str]:
     try:
         chosen = json.loads(settings.get("LOG_LEVELS", "{}"))
         levels = {"scrapy": "WARNING", "asyncio": "WARNING", **chosen}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UsageError('LOG_LEVELS needs JSON, such as {"sitespider.writer": "INFO"}.') from None
     defaults = {
         "LOG_LEVEL": "DEBUG",

@@ -48,7 +48,7 @@ class Output:
     # The command's own limit, which applies without --limit or --all.
     default_limit: int | None = None
 
-    def for_crawl(self, crawl: Crawl) -> "Output":
+    def for_crawl(self, crawl: Crawl) -> Output:
         """Return a copy that may shorten this crawl's URLs to paths."""
         return self if crawl.info().source == "list" else replace(self, site=site_origin(crawl))
 

@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
 import click
+lazy from rich.cells import cell_len
 
 from sitespider.reports.core.formats import cell_text
 from sitespider.reports.core.listing import Entry, Listing, omitted_line
@@ -141,7 +142,6 @@ def _cell_lines(value: Any) -> list[str]:
 def _display_width(text: str) -> int:
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len  # Slow to import.
 
     return cell_len(text)
 

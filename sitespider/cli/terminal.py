@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
 from time import monotonic
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TextColumn
 
 from sitespider.reports.core import derived_tables
 from sitespider.text import printable
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 # In seconds.
 _BAR_DELAY = 0.3
@@ -71,10 +70,7 @@ class Bar:
             self._bar = None
 
 
-def _start_bar() -> "Progress":
-    # Rich is slow to import, and most commands end before a bar is due.
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
+def _start_bar() -> Progress:
 
     bar = Progress(
         BarColumn(bar_width=20),

@@ -73,7 +73,7 @@ class Form:
     errors: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, given: Mapping[str, Any], *, is_new: bool) -> "Form":
+    def read(cls, given: Mapping[str, Any], *, is_new: bool) -> Form:
         """Validate submitted values, for a new crawl or for one that is resumed."""
         given = {k: str(v) if isinstance(v, int | float) else v for k, v in given.items()}
         form = cls({name: value for name, value in given.items() if value not in ("", None, [])})
@@ -87,14 +87,14 @@ class Form:
         return form
 
     @classmethod
-    def with_error(cls, options: Mapping[str, Any], error: CrawlError) -> "Form":
+    def with_error(cls, options: Mapping[str, Any], error: CrawlError) -> Form:
         """Return the form of a crawl that failed to start, with the error at its likely field."""
         named = [word for word in re.findall(r"\w+", str(error)) if word in options]
         name = named[0] if named and isinstance(error, UsageError) else "start_url"
         return cls(dict(options), {name: str(error)})
 
     @classmethod
-    def from_crawl(cls, info: CrawlInfo) -> "Form":
+    def from_crawl(cls, info: CrawlInfo) -> Form:
         """Return a form that is filled in to repeat a crawl."""
         kept = info.options.kept
         changed = [name for name in OFFERED if name in kept and kept[name] != DEFAULTS.kept[name]]

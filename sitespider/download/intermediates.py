@@ -36,7 +36,7 @@ async def completed_chain(
 def _issuer_urls(certificate: x509.Certificate) -> list[str]:
     try:
         access = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
-    except (x509.ExtensionNotFound, x509.DuplicateExtension, ValueError):
+    except x509.ExtensionNotFound, x509.DuplicateExtension, ValueError:
         return []
     method = AuthorityInformationAccessOID.CA_ISSUERS
     places = (str(e.access_location.value) for e in access.value if e.access_method == method)

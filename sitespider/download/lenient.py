@@ -42,7 +42,7 @@ def read_leniently(curl: pycurl.Curl, reply: Reply, timeout: float) -> bool:
         curl.perform()
         curl.send(request)
         return _read(curl, reply, deadline)
-    except (pycurl.error, OSError):
+    except pycurl.error, OSError:
         return False
 
 

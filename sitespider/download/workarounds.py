@@ -16,6 +16,7 @@ from sitespider.integration.errors import download
 from sitespider.integration.run import frontier_of
 from sitespider.policy.urls import absolute
 from sitespider.policy.verdicts import FetchError
+lazy from sitespider.download.intermediates import completed_chain
 
 logger = logging.getLogger(__name__)
 
@@ -66,8 +67,6 @@ class Workarounds:
         self._options[origin] = self._options.get(origin, {}) | options
 
     async def _completed_chain(self, origin: str, client: Client, handle: Handle) -> bytes | None:
-        # Slow to import, and seldom needed.
-        from sitespider.download.intermediates import completed_chain
 
         with suppress(pycurl.error, ValueError):
             sent = await client.read_certificates(handle)

@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sitespider.ipc.results import FetchResult
 from sitespider.policy.tokens import redact
 from sitespider.store.queue import Claim
-
-if TYPE_CHECKING:
-    from sitespider.frontier.host import Host
+lazy from sitespider.frontier.host import Host
 
 
 class Phase(Enum):
@@ -38,7 +36,7 @@ class Task:
     """A claim, with the state of fetching it. A request carries it in `meta`."""
 
     claim: Claim
-    host: "Host"
+    host: Host
     phase: Phase = Phase.QUEUED
 
     # When the latest attempt began, and when the latest failure came.

@@ -1,7 +1,7 @@
 """Gathering options from spider arguments, a subclass's attributes and Scrapy's settings."""
 
 import inspect
-import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -65,9 +65,5 @@ def is_attribute(spider: Spider | type[Spider], name: str) -> bool:
 
 
 def _annotated_in(kind: type) -> Collection[str]:
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        # They are evaluated on demand, and may name what is imported only for a type checker.
-        return inspect.get_annotations(kind, format=Format.FORWARDREF)
-    return inspect.get_annotations(kind)
+    # Annotations are evaluated on demand, and may name what is imported only for a type checker.
+    return get_annotations(kind, format=Format.FORWARDREF)

@@ -62,7 +62,7 @@ def _restored(plain: dict[str, Any]) -> Any:
     kind = imported_class(name)
     try:
         return kind(**value) if ItemAdapter.is_item_class(kind) else value
-    except (TypeError, KeyError, ValueError):
+    except TypeError, KeyError, ValueError:
         return value
 
 

@@ -255,7 +255,7 @@ class Options:
         """The names of the secrets that were given."""
         return [n for n, spec in OPTIONS.items() if spec.life == "secret" and getattr(self, n)]
 
-    def updated(self, changes: Mapping[str, Any]) -> "Options":
+    def updated(self, changes: Mapping[str, Any]) -> Options:
         merged = vars(self) | dict(changes)
         merged.update((k, tuple(v)) for k, v in list(merged.items()) if isinstance(v, list))
         return Options(**merged)

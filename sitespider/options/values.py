@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+lazy import ssl
 
 Reader = Callable[[Any], Any]
 
@@ -149,7 +150,6 @@ def existing_file(value: object) -> str:
 
 
 def certificates(value: object) -> str:
-    import ssl  # Slow to import, and seldom needed.
 
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path := existing_file(value))

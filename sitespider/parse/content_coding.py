@@ -1,10 +1,9 @@
 """Decompresses a body according to its `Content-Encoding`, with a limit on the output."""
 
 import zlib
+from compression import zstd
 
 import brotli
-
-from sitespider.compression import zstd
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from w3lib.encoding import http_content_type_encoding
+lazy from tinycss2.bytes import decode_stylesheet_bytes
 
 from sitespider.parse.hrefs import Href
 from sitespider.parse.page import Page
@@ -63,7 +64,6 @@ _MAX_KNOWN_SIZE = 30_000
 
 
 def read_stylesheet(url: str, body: bytes, content_type: str) -> Page:
-    from tinycss2.bytes import decode_stylesheet_bytes  # Slow to import, and seldom needed.
 
     css, _ = decode_stylesheet_bytes(body, http_content_type_encoding(content_type))
     page = Page(url)

@@ -21,7 +21,7 @@ class InnerDocuments:
     room: int
 
     @classmethod
-    def of(cls, page: Document) -> "InnerDocuments":
+    def of(cls, page: Document) -> InnerDocuments:
         return cls(_MAX_DEPTH * _MAX_GROWTH * len(page.source))
 
     def parse(self, node: LexborNode, base: str, depth: int) -> Document | None:

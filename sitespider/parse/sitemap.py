@@ -140,7 +140,7 @@ def _read_xml(url: str, texts: Iterator[str], sitemap: Sitemap) -> None:
         if sitemap.is_complete:  # Closing would end an open `loc`, and half a URL is a broken link.
             parser.close()
         reader.close()
-    except (etree.XMLSyntaxError, _TooLargeError):
+    except etree.XMLSyntaxError, _TooLargeError:
         sitemap.is_complete = False
 
 

@@ -3,16 +3,14 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import ada_url
+lazy from tldextract import TLDExtract
 
 from sitespider.errors import UsageError
 from sitespider.policy.addresses import is_loopback_host
-
-if TYPE_CHECKING:
-    from tldextract import TLDExtract
 
 _HTTP_PREFIXES = ("http://", "https://")
 _SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):", re.IGNORECASE)
@@ -194,8 +192,7 @@ def domain_of(url: str) -> str:
 
 
 @cache
-def _public_suffixes() -> "TLDExtract":
-    from tldextract import TLDExtract  # Slow to import, and most crawls never need it.
+def _public_suffixes() -> TLDExtract:
 
     # With no URLs, it uses its bundled suffix list and downloads nothing.
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

@@ -111,5 +111,5 @@ def retry_after(header: str) -> float | None:
             return min(float(header), 1e9)
         date = parsedate_to_datetime(header)
         return max(0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

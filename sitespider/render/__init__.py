@@ -45,7 +45,7 @@ def install(settings: BaseSettings) -> None:
         CHROMIUM_SETTING, _find_chromium(settings), settings.getpriority(CHROMIUM_SETTING) or 0
     )
     # Enough that the cores stay busy while some tabs wait for the site.
-    settings.set(TABS_SETTING, min((os.cpu_count() or 1) + 2, 8), "default")
+    settings.set(TABS_SETTING, min((os.process_cpu_count() or 1) + 2, 8), "default")
     if not str(settings[TABS_SETTING]).isdecimal() or settings.getint(TABS_SETTING) < 1:
         raise UsageError(
             f"The setting {TABS_SETTING} needs a whole number from 1, "

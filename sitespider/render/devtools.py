@@ -25,7 +25,7 @@ class Target:
     `listeners` maps an event's name to a function that is called with the event's parameters.
     """
 
-    def __init__(self, devtools: "DevTools", target_id: str, session_id: str) -> None:
+    def __init__(self, devtools: DevTools, target_id: str, session_id: str) -> None:
         self.id = target_id
         self.lost = asyncio.Event()
         self.listeners: dict[str, Callable[[Message], object]] = {

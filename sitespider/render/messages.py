@@ -48,7 +48,7 @@ class BrowserResponse:
     body: bytes
 
     @classmethod
-    def from_scrapy(cls, response: Response) -> "BrowserResponse":
+    def from_scrapy(cls, response: Response) -> BrowserResponse:
         headers = [
             (name.decode("latin-1").lower(), value.decode("latin-1"))
             for name, values in response.headers.items()
@@ -57,7 +57,7 @@ class BrowserResponse:
         ]
         return cls(response.status, headers, response.body)
 
-    def with_header(self, name: str, value: str) -> "BrowserResponse":
+    def with_header(self, name: str, value: str) -> BrowserResponse:
         others = [each for each in self.headers if each[0] != name]
         return BrowserResponse(self.status, [*others, (name, value)], self.body)
 

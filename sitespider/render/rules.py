@@ -65,7 +65,7 @@ def is_graphql_query(request: BrowserRequest) -> bool:
     """Whether a request is a GraphQL query, the one kind of POST known to change nothing."""
     try:
         payload = json.loads(request.body) if request.method == "POST" else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     batch = payload if payload and isinstance(payload, list) else [payload]
     queries = [each.get("query") if isinstance(each, dict) else None for each in batch]

@@ -47,10 +47,10 @@ class RunSpec:
         return process
 
     @classmethod
-    def from_stdin(cls) -> "RunSpec":
+    def from_stdin(cls) -> RunSpec:
         try:
             return cls(**json.loads(sys.stdin.buffer.readline()))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise UsageError("This command is sitespider's own: use 'sitespider crawl'.") from None
 
 

@@ -5,10 +5,10 @@ pages, stored once in the table `dictionaries`. A body that names no dictionary 
 """
 
 import hashlib
+from compression import zstd
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitespider.compression import zstd
 from sitespider.store.database import Database
 
 _LEVEL = 1

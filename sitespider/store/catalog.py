@@ -48,7 +48,7 @@ class Catalog:
         self.locked = self._backend.locked
 
     @classmethod
-    def containing(cls, db: str | None) -> "Catalog":
+    def containing(cls, db: str | None) -> Catalog:
         """Return the catalog that holds the crawl which `db` names, or else the default one."""
         is_catalog = db is None or PostgresUrl.read(db) or names_a_catalog(db)
         return cls(db if is_catalog else str(Path(str(db)).expanduser().parent))

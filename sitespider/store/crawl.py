@@ -52,7 +52,7 @@ class CrawlInfo:
         names = [*json.loads(self.options_json), *json.loads(self.secrets_json)]
         return [name for name in names if name not in OPTIONS]
 
-    def is_like(self, other: "CrawlInfo") -> bool:
+    def is_like(self, other: CrawlInfo) -> bool:
         """Whether both are crawls of one site."""
         if (self.source, self.options.folder) != (other.source, other.options.folder):
             return False

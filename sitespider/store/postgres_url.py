@@ -22,7 +22,7 @@ class PostgresUrl:
     schema: str = ""
 
     @classmethod
-    def read(cls, location: str | None) -> "PostgresUrl | None":
+    def read(cls, location: str | None) -> PostgresUrl | None:
         """Parse a location. Returns None if it is a file's path, or is None."""
         if location is None or not _LOOKS_LIKE_SERVER.search(location):
             return None

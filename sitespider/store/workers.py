@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+lazy import psutil
+
 from sitespider.store.database import Batch, Database
 
 # A worker that has been silent for this many seconds has lost its tasks and its connections.
@@ -44,7 +46,6 @@ def this_machine() -> str:
 
 
 def _is_running(pid: int) -> bool:
-    import psutil  # Only needed when a crawl has another worker, so not at start-up.
 
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

@@ -4,11 +4,11 @@ import gzip
 import itertools
 import time
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
-from sitespider.compression import zstd
 from tests.support.server import CLOSE_CONNECTION, ScriptedResponse, page
 
 BODY = b"<title>Here</title>" + b"<p>words" * 100

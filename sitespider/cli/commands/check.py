@@ -30,6 +30,9 @@ from sitespider.reports.check.problems import KINDS
 from sitespider.reports.core.listing import Entry
 from sitespider.store.catalog import Catalog
 from sitespider.text import printable
+lazy from sitespider.cli.cloaking import run_crawl_with_cloaking
+lazy from sitespider.cli.running import run_crawl
+lazy from sitespider.frontier.writer_client import prestart_writer
 
 _FAIL_ON = (*KINDS, "none")
 _ENDINGS = {".xml": "junit", ".sarif": "sarif", ".sarif.json": "sarif"}
@@ -130,17 +133,11 @@ def _crawl(
     is_ignored: Callable[[str], bool],
 ) -> tuple[str | None, list[Entry] | None]:
     """Run the crawl, and return its location and any cloaked links."""
-    # The imports are late because they import Scrapy, which is slow.
     if not with_cloaking:
-        from sitespider.frontier.writer_client import prestart_writer
-
         prestart_writer()
-        from sitespider.cli.running import run_crawl
-
         outcome = run_crawl(arguments, settings)
         outcome.raise_if_unfinished()
         return outcome.location, None
-    from sitespider.cli.cloaking import run_crawl_with_cloaking
 
     outcome, cloaking = run_crawl_with_cloaking(arguments, settings)
     outcome.raise_if_unfinished()

@@ -16,6 +16,8 @@ from sitespider.reports.exports import sitemap
 from sitespider.reports.queries.stored_pages import require_bodies
 from sitespider.store.crawl import Crawl
 from sitespider.text import counted
+lazy from sitespider.reports.exports.html import html_report
+lazy from sitespider.reports.exports.warc import write_warc
 
 
 def _export_sitemap(crawl: Crawl, output: str | None) -> None:
@@ -44,7 +46,6 @@ def _export_sitemap(crawl: Crawl, output: str | None) -> None:
 
 
 def _export_warc(crawl: Crawl, output: str | None) -> None:
-    from sitespider.reports.exports.warc import write_warc
 
     require_bodies(crawl)
     if output is None and sys.stdout.isatty():
@@ -56,7 +57,6 @@ def _export_warc(crawl: Crawl, output: str | None) -> None:
 
 
 def _export_html(crawl: Crawl, output: str | None) -> None:
-    from sitespider.reports.exports.html import html_report
 
     if output is None and sys.stdout.isatty():
         raise UsageError("The report is for a browser: add --output report.html.")

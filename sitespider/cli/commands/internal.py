@@ -8,14 +8,14 @@ import click
 from sitespider.cli.flags import given
 from sitespider.cli.terminal import say
 from sitespider.runner.detached import RunSpec
+lazy from sitespider.cli.running import run_crawl
+lazy from sitespider.runner.workers import run_worker
 
 
 @click.command("internal", hidden=True)
 def command() -> None:
     """Run the crawl that standard input describes."""
     spec = RunSpec.from_stdin()
-    from sitespider.cli.running import run_crawl
-    from sitespider.runner.workers import run_worker
 
     if not spec.is_worker:
         run_crawl(given(spec.arguments), spec.settings).raise_if_unfinished()

@@ -8,6 +8,8 @@ import click
 from sitespider.cli.flags import db_option
 from sitespider.cli.terminal import say
 from sitespider.store.catalog import Catalog
+lazy from sitespider.dashboard.crawls import CrawlManager
+lazy from sitespider.dashboard.server import Server
 
 
 @click.command("serve")
@@ -44,8 +46,6 @@ def command(db: str | None, host: str, port: int, names: tuple[str, ...]) -> Non
       sitespider serve
       sitespider serve --host 0.0.0.0 --allow-host crawler.example.com
     """
-    from sitespider.dashboard.crawls import CrawlManager
-    from sitespider.dashboard.server import Server
 
     named = None
     if db:

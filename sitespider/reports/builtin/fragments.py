@@ -82,7 +82,7 @@ class _Page:
         )
 
     @cached_property
-    def next_page(self) -> "_Page | None":
+    def next_page(self) -> _Page | None:
         """The page to which its refresh leads, unless that names a fragment of its own."""
         return (
             _page_at(self.crawl, self.refresh[0]) if self.refresh and not self.refresh[1] else None

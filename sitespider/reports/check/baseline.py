@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     page: str
 
     @classmethod
-    def of(cls, problem: str, url: str, page: str | None) -> "Finding":
+    def of(cls, problem: str, url: str, page: str | None) -> Finding:
         origin = found[0] if (found := _ORIGIN.match(page or url)) else ""
         link = url.removeprefix(origin) if url.startswith(f"{origin}/") else url
         return cls(problem.partition(" (")[0], link, (page or "").removeprefix(origin))
@@ -68,7 +68,7 @@ def read_baseline(path: str) -> Baseline:
     try:
         entries = _entries_in(read_text_file(path))
         return Baseline(Finding.of(each["problem"], each["url"], each["page"]) for each in entries)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         raise UsageError(
             f"'{path}' is not the output of a check: write one with --output known.jsonl."
         ) from None

@@ -32,7 +32,7 @@ class _Name(NamedTuple):
     last: str
 
     @classmethod
-    def of(cls, url: str) -> "_Name":
+    def of(cls, url: str) -> _Name:
         bare = _PAGE_ENDING.sub("", unquote(url.partition("?")[0]).casefold())
         folder, _, last = bare.rpartition("/")
         return cls(folder, _plain(last))

@@ -1,13 +1,9 @@
 """A cache that is bounded by the size of its entries, which a site controls, not their number."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-KeyT = TypeVar("KeyT")
-ValueT = TypeVar("ValueT")
 
 
-class SizedCache(dict[KeyT, ValueT]):
+class SizedCache[KeyT, ValueT](dict[KeyT, ValueT]):
     """Computes a missing key's value. It is emptied when its entries' sizes pass `max_size`."""
 
     def __init__(

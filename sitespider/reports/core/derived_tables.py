@@ -179,7 +179,7 @@ class SnapshotTable(DerivedTable):
     columns: str
     rows: Callable[[Crawl], Iterable[Row]]
     # The derived tables that `rows` reads.
-    needs: Sequence["IncrementalIndex | SnapshotTable"] = ()
+    needs: Sequence[IncrementalIndex | SnapshotTable] = ()
     # Anything else that the rows depend on. The table is rebuilt when this text changes.
     inputs: str = ""
     # What a progress notice says while the table is built. By default it is made from `name`.

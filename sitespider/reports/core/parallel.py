@@ -18,7 +18,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, 
 from functools import partial
 from itertools import chain
 from queue import SimpleQueue
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from sitespider.errors import CrawlError
 from sitespider.ipc import pipe
@@ -46,11 +46,7 @@ class Item(Protocol):
     def size(self) -> int: ...
 
 
-ItemT = TypeVar("ItemT", bound=Item)
-ResultT = TypeVar("ResultT")
-
-
-def map_pages(
+def map_pages[ItemT: Item, ResultT](
     crawl: Crawl, function: Callable[[Crawl, ItemT], ResultT], items: Iterable[ItemT]
 ) -> Iterator[ResultT]:
     """Yield `function(crawl, item)` for each item, in order, reading only a few items ahead.
@@ -61,13 +57,13 @@ def map_pages(
     return map_pages_with(crawl, partial(_bound, function), items)
 
 
-def _bound(
+def _bound[ItemT, ResultT](
     function: Callable[[Crawl, ItemT], ResultT], crawl: Crawl
 ) -> AbstractContextManager[Callable[[ItemT], ResultT]]:
     return nullcontext(partial(function, crawl))
 
 
-def map_pages_with(
+def map_pages_with[ItemT: Item, ResultT](
     crawl: Crawl,
     set_up: Callable[[Crawl], AbstractContextManager[Callable[[ItemT], ResultT]]],
     items: Iterable[ItemT],
@@ -104,10 +100,10 @@ def map_pages_with(
 
 def usable_cores() -> int:
     """Count the cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def _batches(items: Iterable[ItemT]) -> Iterator[tuple[list[ItemT], int]]:
+def _batches[ItemT: Item](items: Iterable[ItemT]) -> Iterator[tuple[list[ItemT], int]]:
     """Group items into batches, and yield each with its size."""
     batch, size = [], 0
     for item in items:

@@ -100,7 +100,7 @@ class Report:
     chunks: Callable[[Crawl, int, str], Iterator[Chunk]] | None = None
 
     @classmethod
-    def from_table(cls, table: SnapshotTable, **fields: Any) -> "Report":
+    def from_table(cls, table: SnapshotTable, **fields: Any) -> Report:
         """Declare a report that lists a derived table's rows. `fields` override the defaults."""
         types = dict(column.split() for column in table.columns.split(","))
         defaults: dict[str, Any] = {

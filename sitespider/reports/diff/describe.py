@@ -42,7 +42,7 @@ def describe_text_change(
 
 
 def _common_prefix_length(first: list[str], second: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, first, second)))
+    return sum(takewhile(bool, map(eq, first, second, strict=False)))
 
 
 def _quoted(text: str) -> str:

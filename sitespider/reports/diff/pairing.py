@@ -94,10 +94,10 @@ class Pairing:
         self._shared_rows: dict[str, DiffRow | bool] = {}
 
     @classmethod
-    def of(cls, ours: Crawl, theirs: Crawl) -> "Pairing":
+    def of(cls, ours: Crawl, theirs: Crawl) -> Pairing:
         return cls(Side(ours), Side(theirs))
 
-    def reversed(self) -> "Pairing":
+    def reversed(self) -> Pairing:
         return Pairing(self.theirs, self.ours)
 
     def translated(self, url: str) -> str:

@@ -24,7 +24,7 @@ class SearchQuery:
     pattern: re.Pattern[str]
 
     @classmethod
-    def parse(cls, text: str) -> "SearchQuery":
+    def parse(cls, text: str) -> SearchQuery:
         terms, patterns, words_left = [], [], _MAX_WORDS
         for minus, phrase, word in _TERM.findall(text):
             if not (words := words_of(phrase or word)[:words_left]):

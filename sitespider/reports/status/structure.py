@@ -74,7 +74,7 @@ class Section:
     parent: str
     urls: int
     broken: int
-    parts: list["Section"]
+    parts: list[Section]
 
     @property
     def name(self) -> str:

@@ -21,6 +21,7 @@ from sitespider.store.crawl import Counts, Crawl, CrawlInfo
 from sitespider.store.patterns import PatternStore
 from sitespider.store.workers import Worker, WorkerStore
 from sitespider.text import counted, timestamp
+lazy from sitespider.reports.suspicious.prescreen import high_findings
 
 State = Literal["running", "finished", "at its limit", "paused", "failed", "interrupted"]
 
@@ -213,8 +214,6 @@ def summarise_in_detail(crawl: Crawl) -> Summary:
 
 
 def _high_suspicious_urls(crawl: Crawl) -> list[str]:
-    # Imported here, because it is slow to import and most commands do not need it.
-    from sitespider.reports.suspicious.prescreen import high_findings
 
     return high_findings(crawl)
 

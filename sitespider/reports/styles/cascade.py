@@ -37,7 +37,7 @@ class Style(dict[str, str]):
     `names` has the element's and its ancestors' ids and classes, if a sheet mentions them.
     """
 
-    def __init__(self, tag: str, names: frozenset[str], parent: "Style | None") -> None:
+    def __init__(self, tag: str, names: frozenset[str], parent: Style | None) -> None:
         self.id = next(_STYLE_IDS)
         self.element: Element = Element(tag, names, None if parent is None else parent.element)
         self.names: frozenset[str] = names if parent is None else names | parent.names

@@ -27,9 +27,9 @@ class Element:
 
     tag: str
     names: frozenset[str]
-    parent: "Element | None"
+    parent: Element | None
 
-    def ancestors(self) -> Iterator["Element"]:
+    def ancestors(self) -> Iterator[Element]:
         element = self.parent
         while element:
             yield element

@@ -21,6 +21,7 @@ from sitespider.reports.core.derived_tables import DerivedTable
 from sitespider.reports.core.report import HtmlSection, Report
 from sitespider.reports.suspicious.sources import with_sources
 from sitespider.store.crawl import Crawl
+lazy from sitespider.reports.suspicious.table import findings_table
 
 _TABLE = "index_suspicious"
 
@@ -39,7 +40,6 @@ class _Findings(DerivedTable):
         return self._table(crawl).exists(crawl)
 
     def _table(self, crawl: Crawl) -> DerivedTable:
-        from sitespider.reports.suspicious.table import findings_table
 
         return findings_table(crawl, _TABLE, self.blocklists, self.trust)
 

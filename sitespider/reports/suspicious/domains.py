@@ -66,7 +66,7 @@ class Owner(NamedTuple):
     def is_well_known(self) -> bool:
         return self.domain in WELL_KNOWN
 
-    def is_related_to(self, other: "Owner") -> bool:
+    def is_related_to(self, other: Owner) -> bool:
         """Whether two names look related, like example.com, example.de and example-shop.com."""
         shorter, longer = sorted((each.name.replace("-", "") for each in (self, other)), key=len)
         return self.domain == other.domain or (

@@ -7,6 +7,11 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import zip_longest
 
+lazy from confusable_homoglyphs import (
+    categories,  # type: ignore[import-untyped]
+    confusables,
+)
+
 from sitespider.reports.suspicious.domains import SCRIPT_HOSTS, WELL_KNOWN, Owner
 from sitespider.reports.suspicious.signals import CRITICAL, MODERATE, STRONG, WEAK, Signal
 
@@ -71,8 +76,6 @@ class Lookalikes:
                 yield Signal("host", weight, f"{owner.domain} is one letter off {domain}")
 
     def _homograph_signals(self, owner: Owner) -> Iterator[Signal]:
-        # Imported late, because its tables are slow to load.
-        from confusable_homoglyphs import categories  # type: ignore[import-untyped]
 
         labels = [_decoded(label) for label in owner.host.split(".")]
         shown, name = ".".join(labels), _decoded(owner.name)
@@ -118,7 +121,6 @@ def _decoded(label: str) -> str:
 
 def _in_ascii(letter: str) -> str:
     """Return the ASCII letter that a character resembles, or else the character."""
-    from confusable_homoglyphs import confusables
 
     if letter.isascii():
         return letter

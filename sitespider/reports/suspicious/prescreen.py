@@ -20,6 +20,7 @@ from sitespider.reports.suspicious.signals import MODERATE, level_of
 from sitespider.reports.suspicious.spam_terms import find_spam, terms_in_url
 from sitespider.reports.suspicious.targets import Target, targets_of
 from sitespider.store.crawl import Crawl
+lazy from sitespider.reports.suspicious.scoring import Scorer, open_previous_crawl
 
 
 class _Limit(NamedTuple):
@@ -56,8 +57,6 @@ def high_findings(crawl: Crawl) -> list[str]:
     candidates = _candidates(crawl, _MAX_LINKS.for_pages(pages), _MAX_BYTES.for_pages(pages))
     if not (chosen := list(islice(candidates, _MAX_CANDIDATES.for_pages(pages)))):
         return []
-    # Imported late, because most crawls have no candidate.
-    from sitespider.reports.suspicious.scoring import Scorer, open_previous_crawl
 
     with open_previous_crawl(crawl) as previous:
         scorer = Scorer(crawl, lambda target: filter(None, [target.page]), previous)
