@@ -83,7 +83,7 @@ def _read_groups(text: str, wanted: set[str]) -> tuple[dict[str, list[tuple[str,
     sitemaps = []
     agents: set[str] = set()
     has_rules = False
-    for line in text.splitlines():
+    for line in text.split("\n"):
         if not (found := _LINE.match(line)):
             continue
         field, value = found.lastgroup or "", line[found.end() :].partition("#")[0].strip()

@@ -120,7 +120,8 @@ def test_the_form_offers_every_option_but_files_and_refuses_the_rest(dashboard, 
     site, file = serve(tree(1)), str(shell.write("list.txt", ""))
     fields = dashboard.get("/").select(".start :is(input, select, textarea)")
     left_out = OPTIONS.keys() - {each.attributes["name"] for each in fields}
-    assert left_out == {"urls", "folder", "db", "cookies", "ca_file", "more", "retry"}
+    about_files = {"urls", "folder", "clean_urls", "db", "cache", "cache_age", "cookies", "ca_file"}
+    assert left_out == about_files | {"more", "retry"}
     for name, value, advice in (
         *((name, file, "cannot name a file") for name in ("urls", "db", "cookies", "ca_file")),
         ("since", file, "cannot name a file"),

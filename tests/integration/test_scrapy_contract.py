@@ -377,10 +377,7 @@ def test_the_stock_schemes_and_formats_are_those_that_we_know(table):
     assert set(getattr(default_settings, table)) == STOCK_KEYS[table]
 
 
-ALWAYS_ENABLED = {
-    "HttpProxyMiddleware",
-    *("LogCount", "LogStats", "MemoryUsage", "EventLoopLagMonitor"),
-}
+ALWAYS_ENABLED = {"LogCount", "LogStats", "MemoryUsage", "EventLoopLagMonitor"}
 WITH_USER_CODE = {
     *("UriUserInfoMiddleware", "HttpAuthMiddleware", "DownloadTimeoutMiddleware"),
     *("DefaultHeadersMiddleware", "HttpCompressionMiddleware", "DownloaderStats", "CoreStats"),

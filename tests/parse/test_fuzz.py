@@ -17,6 +17,7 @@ from sitespider.parse.html import read_page
 from sitespider.parse.sitemap import read_sitemap
 from sitespider.parse.words import words_of
 from sitespider.policy import urls
+from sitespider.policy.schemes import scheme_error
 from sitespider.policy.patterns import pattern_of
 from sitespider.policy.robots import RobotsRules, robots_text
 from sitespider.policy.scope import Site
@@ -177,7 +178,7 @@ def test_retry_after(header):
 
 def resolved(base, href):
     with suppress(urls.InvalidUrlError):
-        return urls.resolve(base, href)
+        return urls.resolve(base, href) or (scheme_error(href) and "invalid")
     return "invalid"
 
 

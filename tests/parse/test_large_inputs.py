@@ -56,7 +56,7 @@ def test_a_long_parameter_that_is_nearly_a_cache_buster(query):
     assert not novelty.has_new_images([f"{image}&nocache=2"])
 
 
-@pytest.mark.parametrize("line", ["\xa0User-agent: a{}\n", "#\fUser  agent a{}\n"])
+@pytest.mark.parametrize("line", ["\xa0User-agent: a{}\n", "user agent a{}\n"])
 def test_a_robots_group_of_many_agents_in_an_odd_spelling(line):
     agents = "".join(map(line.format, range(10_000))) + line.replace("a{}", "sitespider")
     rules = RobotsRules(agents + "Crawl-delay: 2\n" * 30_000 + "Disallow: /no")

@@ -20,7 +20,7 @@ def refusal(shell, site, *flags, status=3):
 
 def test_a_missing_extra_is_named(shell, site):
     shell.write("sitecustomize.py", "import sys; sys.modules['playwright'] = None")
-    assert "pip install 'sitespider[render]'" in refusal(shell, site)
+    assert "with its extra [render]" in refusal(shell, site)
 
 
 def test_a_missing_browser_is_named(shell, site):

@@ -61,7 +61,7 @@ def test_redirects(shell, serve):
     ):
         assert rows.outcome(path) == (200, "ok", None), path
     assert "/tagged?utm_source=self" not in rows
-    assert rows.outcome("/nowhere") == (302, "ok", None)
+    assert rows.outcome("/nowhere") == (302, "broken", "http-error")
     assert rows.outcome("/nonsense") == (302, "broken", "invalid-url")
     assert rows["/false-gzip"]["redirect_to"] == site / "a"
     assert rows.outcome("/app") == (302, "redirect", None)

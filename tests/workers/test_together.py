@@ -138,4 +138,4 @@ def test_a_wrong_database_gets_one_sentence_without_the_password(shell, postgres
         assert PASSWORD not in line
 
     shell.write("psycopg.py", "raise ImportError")
-    assert "sitespider[postgres]" in shell.sitespider("status", "--db", dead, status=3).err
+    assert "extra [postgres]" in shell.sitespider("status", "--db", dead, status=3).err

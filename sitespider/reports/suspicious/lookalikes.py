@@ -7,10 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import zip_longest
 
-lazy from confusable_homoglyphs import (
-    categories,  # type: ignore[import-untyped]
-    confusables,
-)
+lazy from confusable_homoglyphs import categories, confusables
 
 from sitespider.reports.suspicious.domains import SCRIPT_HOSTS, WELL_KNOWN, Owner
 from sitespider.reports.suspicious.signals import CRITICAL, MODERATE, STRONG, WEAK, Signal
