@@ -71,7 +71,6 @@ class Bar:
 
 
 def _start_bar() -> Progress:
-
     bar = Progress(
         BarColumn(bar_width=20),
         TextColumn("{task.description}", markup=False),

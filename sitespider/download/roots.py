@@ -14,10 +14,16 @@ import certifi
 _CERTIFICATE = re.compile(rb"-----BEGIN (?:TRUSTED )?CERTIFICATE-----[^-]*-----END [A-Z ]+-----")
 # The names under which OpenSSL finds a folder's certificates.
 _HASHED_NAME = "????????.[0-9]*"
+# Python's own OpenSSL may look elsewhere, as that of a conda installation does.
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Alpine and Arch
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  # Fedora and Red Hat
+    "/etc/ssl/ca-bundle.pem",  # SUSE
+)
 
 
 class Roots:
-    """Those that OpenSSL would trust, certifi's unless `SSL_CERT_FILE` is set, and `ca_file`'s."""
+    """The system's and certifi's or else `SSL_CERT_FILE`'s, `SSL_CERT_DIR`'s, and `ca_file`'s."""
 
     def __init__(self, ca_file: str | None = None) -> None:
         self._ca_file = ca_file
@@ -38,7 +44,7 @@ class Roots:
     def _paths(self) -> Iterator[Path]:
         system = ssl.get_default_verify_paths()
         named = os.environ.get("SSL_CERT_FILE")
-        files = [named] if named else [system.openssl_cafile, certifi.where()]
+        files = [named] if named else [system.openssl_cafile, *_SYSTEM_BUNDLES, certifi.where()]
         yield from map(Path, filter(None, [self._ca_file, *files]))
         for folder in (os.environ.get("SSL_CERT_DIR") or system.openssl_capath).split(os.pathsep):
             yield from Path(folder).glob(_HASHED_NAME)

@@ -67,7 +67,6 @@ class Workarounds:
         self._options[origin] = self._options.get(origin, {}) | options
 
     async def _completed_chain(self, origin: str, client: Client, handle: Handle) -> bytes | None:
-
         with suppress(pycurl.error, ValueError):
             sent = await client.read_certificates(handle)
             if not handle.options[pycurl.PROXY]:  # An intranet's authority has a private address.

@@ -150,7 +150,6 @@ def existing_file(value: object) -> str:
 
 
 def certificates(value: object) -> str:
-
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path := existing_file(value))
     except OSError:

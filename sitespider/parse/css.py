@@ -64,7 +64,6 @@ _MAX_KNOWN_SIZE = 30_000
 
 
 def read_stylesheet(url: str, body: bytes, content_type: str) -> Page:
-
     css, _ = decode_stylesheet_bytes(body, http_content_type_encoding(content_type))
     page = Page(url)
     page.set_hrefs(hrefs_in_css(css), len(body))

@@ -193,6 +193,5 @@ def domain_of(url: str) -> str:
 
 @cache
 def _public_suffixes() -> TLDExtract:
-
     # With no URLs, it uses its bundled suffix list and downloads nothing.
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

@@ -46,7 +46,6 @@ def this_machine() -> str:
 
 
 def _is_running(pid: int) -> bool:
-
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

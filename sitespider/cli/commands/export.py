@@ -46,7 +46,6 @@ def _export_sitemap(crawl: Crawl, output: str | None) -> None:
 
 
 def _export_warc(crawl: Crawl, output: str | None) -> None:
-
     require_bodies(crawl)
     if output is None and sys.stdout.isatty():
         raise UsageError("A WARC file is not for a terminal: add --output site.warc.gz.")
@@ -57,7 +56,6 @@ def _export_warc(crawl: Crawl, output: str | None) -> None:
 
 
 def _export_html(crawl: Crawl, output: str | None) -> None:
-
     if output is None and sys.stdout.isatty():
         raise UsageError("The report is for a browser: add --output report.html.")
     _write(output, html_report(crawl))

@@ -214,7 +214,6 @@ def summarise_in_detail(crawl: Crawl) -> Summary:
 
 
 def _high_suspicious_urls(crawl: Crawl) -> list[str]:
-
     return high_findings(crawl)
 
 

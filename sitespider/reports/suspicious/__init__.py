@@ -40,7 +40,6 @@ class _Findings(DerivedTable):
         return self._table(crawl).exists(crawl)
 
     def _table(self, crawl: Crawl) -> DerivedTable:
-
         return findings_table(crawl, _TABLE, self.blocklists, self.trust)
 
 

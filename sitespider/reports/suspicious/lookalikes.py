@@ -73,7 +73,6 @@ class Lookalikes:
                 yield Signal("host", weight, f"{owner.domain} is one letter off {domain}")
 
     def _homograph_signals(self, owner: Owner) -> Iterator[Signal]:
-
         labels = [_decoded(label) for label in owner.host.split(".")]
         shown, name = ".".join(labels), _decoded(owner.name)
         for label in labels:
