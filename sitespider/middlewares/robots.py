@@ -25,6 +25,7 @@ from sitespider.policy.verdicts import FetchError, RobotsError, retry_after
 logger = logging.getLogger(__name__)
 
 # RFC 9309 asks for at least five, and lets a file beyond them count as missing.
+_BEFORE_ANY_REQUEST = ("dns", "refused", "tls", "proxy")
 _REDIRECTS = 10
 
 
@@ -124,7 +125,8 @@ class RobotsTxtMiddleware:
         except FetchError as error:
             # A dead host has broken links. One that sent us on to a dead host is alive.
             reason = error.reason if is_first else "robots"
-            raise RobotsError(reason, f"{error}, on fetching robots.txt") from None
+            when = "" if reason in _BEFORE_ANY_REQUEST else ", on fetching robots.txt"
+            raise RobotsError(reason, f"{error}{when}") from None
         logger.debug("Finished %s: HTTP %d", url, response.status)
         stats.inc_value("robotstxt/response_count")
         stats.inc_value(f"robotstxt/response_status_count/{response.status}")

@@ -61,6 +61,18 @@ def test_the_new_crawl_equals_a_full_one(shell, serve):
     assert stored_by(shell) == copied
 
 
+def test_the_headers_of_a_304_replace_the_stored_ones(shell, serve):
+    full = ScriptedResponse(page(title="Kept"), headers={"ETag": '"1"'})
+    same = ScriptedResponse(status=304, type="text/plain", headers={"X-Robots-Tag": "noindex"})
+    site = serve({"/": lambda asked: same if "if-none-match" in asked.headers else full})
+    shell.sitespider("crawl", site.url, "--db", "old.db")
+    shell.crawl(site, "--since", "old.db")
+    assert "if-none-match" in site.requests_for("/")[1].headers
+    assert shell.query("SELECT title, noindex, content_type FROM url_rows") == [
+        ("Kept", 1, "text/html")
+    ]
+
+
 def test_a_date_is_trusted_only_once_its_second_is_over(shell, serve):
     def dated(date):
         answer = ScriptedResponse(

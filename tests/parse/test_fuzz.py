@@ -17,9 +17,9 @@ from sitespider.parse.html import read_page
 from sitespider.parse.sitemap import read_sitemap
 from sitespider.parse.words import words_of
 from sitespider.policy import urls
-from sitespider.policy.schemes import scheme_error
 from sitespider.policy.patterns import pattern_of
 from sitespider.policy.robots import RobotsRules, robots_text
+from sitespider.policy.schemes import scheme_error
 from sitespider.policy.scope import Site
 from sitespider.policy.verdicts import FetchError, retry_after
 

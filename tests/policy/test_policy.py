@@ -1,5 +1,6 @@
 """The pure decisions: start URLs, scope, logout links, addresses, robots.txt and novelty."""
 
+import re
 from email.utils import formatdate
 from time import time
 from urllib.parse import urljoin
@@ -134,10 +135,26 @@ def test_link_local_addresses_must_be_named():
             False,
         ),
         ("User-agent: *\nDisallow: /\nUser-agent: sitespider\nDisallow:", "/", True),
+        ("User-agent: *\nDisallow: /\nAllow: /index.html", "/", False),
+        ("User-agent: *\nDisallow: /a?to=https://b", "/a?to=https%3A%2F%2Fb", False),
+        ("User-agent: *\nDisallow: /*to=%2fb", "/a?to=/b", False),
+        ("User-agent: *\nDisallow: /a/b", "/a%2Fb", True),
+        ("User-agent: *\n# Once\u2028Disallow: /", "/", True),
     ],
 )
 def test_robots_rules(rules, path, is_allowed):
     assert RobotsRules(rules).allows(SITE + path) is is_allowed
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), st.from_regex(r"/[ab/*]{0,4}\$?", fullmatch=True))),
+    st.from_regex(r"/[ab/]{0,5}", fullmatch=True),
+)
+def test_the_longest_robots_rule_decides_and_allow_wins_a_tie(rules, path):
+    lines = [f"{'Allow' if allows else 'Disallow'}: {pattern}" for allows, pattern in rules]
+    matching = [(len(p), allows) for allows, p in rules if re.match(p.replace("*", ".*"), path)]
+    parsed = RobotsRules("\n".join(["User-agent: *", *lines]))
+    assert parsed.allows(SITE + path) is max(matching, default=(0, True))[1]
 
 
 def test_retry_after_as_seconds_or_a_date():

@@ -138,7 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(chunk)
             self.server.site.streamed += len(chunk)
 
-    do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = respond  # noqa: N815
+    do_CONNECT = do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = respond  # noqa: N815
 
 
 class _Server(socketserver.ThreadingTCPServer):
