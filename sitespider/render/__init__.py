@@ -10,7 +10,6 @@ through Scrapy's downloader, under the crawl's rules.
 import os
 import shutil
 from importlib.util import find_spec
-from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
@@ -57,7 +56,7 @@ def install(settings: BaseSettings) -> None:
 def _find_chromium(settings: BaseSettings) -> str:
     named = settings[CHROMIUM_SETTING] or os.environ.get(CHROMIUM_SETTING)
     for candidate in [named] if named else (*_EXECUTABLES, *_APPLICATIONS):
-        if path := shutil.which(Path(candidate).expanduser()):
+        if path := shutil.which(os.path.expanduser(candidate)):  # noqa: PTH111 (keeps `./`)
             return str(path)
     problem = (
         f"{CHROMIUM_SETTING} names '{named}', which is no program" if named else "none is on PATH"
