@@ -24,12 +24,12 @@ def with_targets(
     is_resumed = "db" in options and not config.gave("db") and os.path.isfile(options["db"])  # noqa: PTH113
     targets, starts = typed, {}
     if not (typed or is_resumed or "urls" in options):
-        starts = {
-            key: config.values[key] for key in ("start_url", "folder") if key in config.values
-        }
+        keys = filter(config.values.get, ("start_url", "folder"))
+        starts = {key: config.values[key] for key in keys}
         targets = starts.get("folder") or list(starts.values())
         base_url = base_url or (starts.get("start_url") if "folder" in starts else None)
-    paths = list(filter(os.path.exists, targets))
+    # A file's `start_url` has not been held to its folder, so it must not be taken for a path.
+    paths = list(filter(os.path.exists, typed or starts.get("folder", ())))
     config.guard_secrets(options | starts | {"base_url": paths and base_url}, list(typed))
     for target in targets:
         if target not in paths and not _ADDRESS.match(target):

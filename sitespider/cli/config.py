@@ -30,6 +30,8 @@ _NOT_KEYS = ("config", "help", "set")
 # These are arguments on the command line, and no flags.
 _STARTS = ("start_url", "folder")
 _NOT_PATHS = (("since", "last"), ("output", "-"))
+# `output` replaces a file, which must not be one that a program runs.
+_REPORT_ENDINGS = (".csv", ".json", ".jsonl", ".log", ".md", ".sarif", ".txt", ".xml")
 _SECRET_SETTING = re.compile("AUTH|HEADERS")
 
 
@@ -58,7 +60,7 @@ class Config:
         used = [key for key in self.values if self.gave(key) and arguments.get(key)]
         used += [key for key in _STARTS if key in self.values and not typed and key in arguments]
         for key in used if has_secrets else ():
-            is_narrower = self.values[key] in (getattr(DEFAULTS, key, None), "path")
+            is_narrower = key == "scope" and self.values[key] in (DEFAULTS.scope, "path")
             steers = OPTIONS[key].steers_secrets if key in OPTIONS else key == "base_url"
             if steers and not is_narrower:
                 raise UsageError(
@@ -138,13 +140,19 @@ def _read(ctx: click.Context, path: Path, table: Any) -> Config:
         key = written.lower().replace("-", "_")
         if key in ("set", "settings"):
             raise UsageError(f"{path} cannot hold Scrapy's settings, which may name code: use -s.")
+        if isinstance(value, dict):
+            raise UsageError(f"{path} has a table '{written}': move its options up, out of it.")
         if key not in flags and key not in _STARTS:
             _check_known(ctx, path, key)
             continue
         try:
             values[key] = _value_for(key, flags.get(key), value, path.parent.resolve())
+            if key in flags:
+                flags[key].type_cast_value(ctx, values[key])
         except UsageError as error:
             raise UsageError(f"In {path}: {error}") from None
+        except click.BadParameter as error:
+            raise UsageError(f"In {path}: correct {key}, since {error.message}") from None
     return Config(str(path), values)
 
 
@@ -191,4 +199,7 @@ def _inside(folder: Path, key: str, written: str) -> str:
     path = Path(os.path.realpath(folder / written.strip())) if is_path else None
     if not (path and path.is_relative_to(folder)) or ".git" in path.relative_to(folder).parts:
         raise UsageError(f"{key} needs a path within the file's folder: give any other as a flag.")
+    is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+    if key == "output" and (is_hidden or not path.name.lower().endswith(_REPORT_ENDINGS)):
+        raise UsageError("output needs a report's name, such as links.xml: give others as a flag.")
     return str(path) + "/" * written.endswith("/")

@@ -1,6 +1,7 @@
 """One folder as a site: maps between its files and URLs, and answers a URL as its host would."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -21,6 +22,7 @@ BY_A_CATCH_ALL = "a rule in _redirects answers any such URL"
 _INDEXES = ("index.html", "index.htm")
 # Characters that a browser does not percent-encode in a path.
 _UNESCAPED = "/!$&'()*+,;=:@[]|"
+_FOLDER_OF_A_TOOL = re.compile(r"node_modules|\.(?!well-known$).*")
 _MAX_CACHED_FOLDERS = 4096
 
 
@@ -76,12 +78,14 @@ class FolderSite:
         return self._answer_with(url, file) if file else Answer(404)
 
     def files(self) -> Iterator[Path]:
-        """Yield every file. A linked folder is entered, unless that would repeat or loop."""
+        """Yield every file but a tool's. A linked folder is entered, unless it is a repeat."""
         walked = [self.root.resolve()]
 
         def is_new(path: Path) -> bool:
+            if _FOLDER_OF_A_TOOL.fullmatch(path.name):
+                return False
             if not path.is_symlink():
-                return path.name != ".git"
+                return True
             real = path.resolve()
             if any(real.is_relative_to(each) or each.is_relative_to(real) for each in walked):
                 return False
@@ -120,16 +124,19 @@ class FolderSite:
         return Answer(301, location=own_url)
 
     def _answer_by_rule(self, url: str, match: Match) -> Answer:
-        if match.status in REDIRECTS:
-            return Answer(match.status, location=match.target, note=BY_A_RULE)
         target = None
         with suppress(urls.InvalidUrlError):
             target = urls.resolve(self.base, match.target)
+        is_own = target and urls.origin_of(target.url) == urls.origin_of(self.base)
+        file = self.file_at(target.url) if target and is_own else None
+        if file and file.name == ERROR_PAGE:
+            return Answer(max(match.status, 404))
+        if match.status in REDIRECTS:
+            return Answer(match.status, location=match.target, note=BY_A_RULE)
         if match.status != 200 or target is None:
             return Answer(max(match.status, 400))
-        if urls.origin_of(target.url) != urls.origin_of(self.base):  # The host is its proxy.
+        if not is_own:  # The host is its proxy.
             return Answer(302, location=target.url)
-        file = self.file_at(target.url)
         # A page in an image's place is as broken as no answer.
         if file is None or (is_page(file) and urls.looks_like_asset(url)):
             return Answer(404)
@@ -140,8 +147,11 @@ class FolderSite:
 
     def _error_page_named(self, url: str) -> Path | None:
         """Return the error page for a URL such as `/de/404/`, by which that page names itself."""
-        is_named = urls.path_of(url).rstrip("/").removesuffix(".html").endswith("/404")
-        return self.file_at(self.base + ERROR_PAGE) if is_named else None
+        path = urls.path_of(url)
+        if not path.rstrip("/").removesuffix(".html").endswith("/404"):
+            return None
+        file = self.file_at(self.base + ERROR_PAGE)
+        return file if file and path.encode() in file.read_bytes() else None
 
 
 def is_page(file: Path) -> bool:

@@ -15,7 +15,11 @@ DEFAULT_HOST = "folder.localhost"
 DEFAULT_ORIGIN = f"http://{DEFAULT_HOST}"
 
 _DEFAULT_ORIGINS = re.compile(rf"\Ahttp://(\d+\.)?{re.escape(DEFAULT_HOST)}(?=/)")
-_LINK_THAT_NEEDS_A_ROOT = re.compile(r"""(?:href|src)\s*=\s*["']?((?:/(?!/)|\.\./)[^"'\s>?#]*)""")
+# A URL in an attribute or in CSS, without any origin, if the site's root decides where it leads.
+_LINK_THAT_NEEDS_A_ROOT = re.compile(
+    r"""(?:=\s*+|url\() ["']? (?:https?://[^/"'\s>]++)? ( (?:/(?!/)|\.\./) [^"'\s>?#)]* )""",
+    re.VERBOSE,
+)
 
 
 class FolderSites:

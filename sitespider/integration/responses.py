@@ -24,6 +24,7 @@ from sitespider.parse.page import Page
 from sitespider.parse.sitemap import Sitemap, read_sitemap, sitemaps_named_in
 from sitespider.policy import urls, verdicts
 from sitespider.policy.robots import robots_text
+from sitespider.policy.schemes import scheme_error
 from sitespider.store.outside_cache import FROM_CACHE, CachedLink
 from sitespider.store.queue import Claim
 from sitespider.text import timestamp
@@ -238,6 +239,9 @@ def _read_redirect(result: FetchResult, response: Response) -> None:
     if row.redirect_to:
         row.result, result.redirect_fragment = "redirect", _fragment_of(_location(response))
         result.note = SETS_A_COOKIE if result.sets_cookie else response.meta.get(meta.REDIRECT_NOTE)
+    elif slip := scheme_error(location):
+        row.result, row.reason = "broken", "invalid-url"
+        result.note = f"it redirects to '{location}': {slip.cause}"
     elif location:
         row.result, result.note = "redirect", f"it leads off the web, to '{location}'"
     else:

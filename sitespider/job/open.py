@@ -83,8 +83,12 @@ def open_job(
         return _export_newest(given, catalog)
     if PostgresUrl.read(given.get("db")) or names_a_catalog(given.get("db")):
         catalog = Catalog(given["db"])
-    if seeds and (folder := folder_holding(given.get("folder"), given.get("db") or catalog.folder)):
-        raise UsageError(f"The database would be published with '{folder}': pass a db outside it.")
+    files = {"db": given.get("db") or catalog.folder, "cache": given.get("cache")}
+    for name, location in files.items() if seeds else ():
+        if location and (folder := folder_holding(given.get("folder"), location)):
+            raise UsageError(
+                f"The database would be published with '{folder}': pass a {name} outside it."
+            )
     with ExitStack() as on_failure, catalog.locked():
         jobdir = JobDir(jobdir_path) if jobdir_path else None
         if jobdir:

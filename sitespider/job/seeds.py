@@ -75,8 +75,8 @@ def _folder_seeds(given: dict[str, Any]) -> Seeds:
     """Seed each HTML file, and add to `given` the options that a folder implies."""
     typed = given.get("start_url") or "/"
     is_path = typed.startswith("/") and not typed.startswith("//")
-    base = read_start_url(DEFAULT_ORIGIN + typed if is_path else typed)[0]
-    base = base.partition("?")[0].removesuffix("/") + "/"
+    base = read_start_url(DEFAULT_ORIGIN + typed if is_path else typed)[0].partition("?")[0]
+    base = base.removesuffix("/index.html").removesuffix("/") + "/"
     folders = FolderSites(DEFAULTS.updated(given), base)
     given |= {"scope": "path", "traps": False}
     if len(folders) > 1:

@@ -45,8 +45,10 @@ _ANY_OTHER: tuple[tuple[str, LinkKind], ...] = (("src", "media"),)
 _LAZY_ELEMENTS = frozenset({"img", "source", "video", "iframe"})
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
 _LAZY_SOURCE_SETS = ("data-srcset", "data-lazy-srcset")
-# It has a dot or a slash, and no place for a script to fill in, such as `{width}`.
-_IS_LAZY_URL = re.compile(r"(?!data:)(?=.*[./])[^{}<>]*", re.DOTALL).fullmatch
+# It begins as a path or ends as a file does, and has no place to fill in, such as `{width}`.
+_IS_LAZY_URL = re.compile(
+    r"(?!data:)(?=(https?:|\.{0,2})/|[^?#]*\.[a-zA-Z]\w{2,3}([?#]|$))[^{}<>]*"
+).fullmatch
 _PREVIEW_IMAGES = frozenset(
     {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"}
 )

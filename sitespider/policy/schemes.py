@@ -1,7 +1,6 @@
 """Recognises hrefs that were meant for the web, but that a browser takes for another scheme."""
 
 import re
-from difflib import get_close_matches
 from typing import NamedTuple
 
 _SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):(.*)", re.IGNORECASE | re.DOTALL)
@@ -9,8 +8,6 @@ _HOST_AND_PORT = re.compile(
     r"(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}(/.*)?", re.IGNORECASE | re.DOTALL
 )
 _COMMON_SCHEMES = ("https", "http", "mailto")
-# Any lower, and real schemes such as `git+https` would count as typing errors.
-_MIN_SIMILARITY = 0.8
 
 
 class SchemeError(NamedTuple):
@@ -28,6 +25,15 @@ def scheme_error(href: str) -> SchemeError | None:
         return SchemeError("a file on the author's computer")
     if _HOST_AND_PORT.fullmatch(href.strip()):
         return SchemeError("no scheme", f"http://{href.strip()}")
-    if near := get_close_matches(scheme[:20], _COMMON_SCHEMES, 1, _MIN_SIMILARITY):
-        return SchemeError("a mistyped scheme", f"{near[0]}:{found[2]}")
+    for meant in _COMMON_SCHEMES:
+        if _differ_by_one_slip(scheme, meant):
+            return SchemeError("a mistyped scheme", f"{meant}:{found[2]}")
     return None
+
+
+def _differ_by_one_slip(typed: str, meant: str) -> bool:
+    """Whether one letter is added, missing or wrong, or two are swapped."""
+    while typed and typed[0] == meant[:1]:
+        typed, meant = typed[1:], meant[1:]
+    is_swapped = typed[1::-1] + typed[2:] == meant
+    return is_swapped or typed[1:] == meant or meant[1:] in (typed, typed[1:])

@@ -24,6 +24,10 @@ def test_the_file_gives_defaults_and_flags_win(shell):
         ('exclude = "\\d"', "single quotes"),
         ("set = ['ITEM_PIPELINES=a.B']", "may name code"),
         ("output = '../a.csv'", "within the file's folder"),
+        ("output = 'venv/a.pth'", "a report's name"),
+        ("output = '.vscode/tasks.json'", "a report's name"),
+        ("[check]\noffline = true", "move its options up"),
+        ("format = 'xml'", "correct format"),
         ("output = '.git/config'", "within the file's folder"),
         ("cookies = '~/cookies.txt'", "within the file's folder"),
         ("urls = '/etc/hosts'", "within the file's folder"),
@@ -36,6 +40,12 @@ def test_a_bad_file_is_refused_in_one_line(shell, dead_origin, options, words):
     shell.write("sitespider.toml", options)
     [line] = InProcess(shell).sitespider("check", dead_origin, status=2).err.splitlines()
     assert "sitespider.toml" in line and words in line
+
+
+@pytest.mark.parametrize("options", ["folder = []", "start_url = '..'"])
+def test_only_the_key_folder_names_a_folder(shell, options):
+    shell.write("sitespider.toml", options)
+    assert "give a URL" in InProcess(shell).sitespider("check", status=2).err
 
 
 @pytest.mark.parametrize("command", ["check", "crawl"])

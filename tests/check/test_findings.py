@@ -3,7 +3,7 @@
 import pytest
 
 from sitespider.policy.schemes import scheme_error
-from tests.support.server import ScriptedResponse, page
+from tests.support.server import ScriptedResponse, moved, page
 
 BASE = "https://docs.example/manual/"
 REFRESH = '<meta http-equiv=refresh content="0; url=setup.html">'
@@ -29,7 +29,8 @@ SOUND = """
 <a href="/cdn-cgi/l/email-protection#ab">mail</a><a href="git+https://a.example/">git</a>
 <svg><use href="#own"/></svg><img data-src="{width}.png">
 <a href="scripted.html#install">a</a><a href="old#install">b</a><a href="#/route">c</a>
-<a href="https://docs.example/blog/">d</a>
+<a href="https://docs.example/blog/">d</a><a href="only-script.html#install">e</a>
+<img data-src="holder.js/100x100" data-original="Photo by J. Smith">
 """
 
 
@@ -40,6 +41,8 @@ def test_each_fault_is_found_with_its_place_and_nothing_else_is(shell):
         "step-2.html": "<p>",
         "stub.html": REFRESH,
         "scripted.html": f"{REFRESH}<script>location = 'setup.html' + location.hash</script>",
+        "only-script.html": "<script>location = 'setup.html' + location.hash</script>",
+        "node_modules/a/index.html": page("unpublished.html"),
         "_redirects": "/manual/old /manual/setup.html\n/manual/to-nowhere /manual/nowhere",
         "sitemap.xml": f"<urlset><url><loc>{BASE}unbuilt.html</loc></url></urlset>",
     }
@@ -53,7 +56,7 @@ def test_each_fault_is_found_with_its_place_and_nothing_else_is(shell):
     assert [each["line"] for each in found] == list(range(1, len(FAULTS) + 1))
     assert [each["column"] for each in found[:2]] == [8, 3]
     assert found[-1]["text"] == "text"
-    assert "1 outside the base path, 1 #/ route." in done.err
+    assert "1 outside the base path, 1 fragment that scripts may make, 1 #/ route." in done.err
 
 
 @pytest.mark.parametrize(
@@ -61,8 +64,8 @@ def test_each_fault_is_found_with_its_place_and_nothing_else_is(shell):
     [
         ("file:///home/me/a.html", "a file on the author's computer"),
         ("www.example.com:8080/a", "no scheme"),
-        ("mailt:me@example.com", "a mistyped scheme"),
-        *((f"{name}:a", None) for name in ("tel", "sms", "ftps", "sftp", "rtsp", "maps", "vscode")),
+        *((f"{name}:a", "a mistyped scheme") for name in ("htpp", "htpts", "ttp", "mailt")),
+        *((f"{name}:a", None) for name in ("tel", "sms", "ftps", "sftp", "httpie", "callto")),
     ],
 )
 def test_schemes(href, cause):
@@ -80,6 +83,7 @@ def test_another_sites_answer_is_broken_only_if_a_browser_would_fail(shell, serv
             "/app": "<div id=root></div><script src=a.js></script>",
             "/plain": page(),
             "/unasked": ScriptedResponse(status=304),
+            "/slip": moved("htps://a.example/"),
             "/accepted": ScriptedResponse(status=405),
         },
         "127.0.0.2",
@@ -92,6 +96,7 @@ def test_another_sites_answer_is_broken_only_if_a_browser_would_fail(shell, serv
         "app#usage": None,
         "plain#L20": "missing fragment",
         "unasked": "broken",
+        "slip": "broken",
         "accepted": None,
     }
     site = serve({"/": page(*(other / path for path in expected))})
@@ -99,7 +104,7 @@ def test_another_sites_answer_is_broken_only_if_a_browser_would_fail(shell, serv
     found = {each["url"]: each["problem"] for each in done.entries}
     assert {path: found.get(other / path) for path in expected} == expected
     assert "1 accepted" in done.err
-    assert "2 fragments that another site's scripts may make" in done.err
+    assert "2 fragments that scripts may make" in done.err
 
 
 def test_the_flag_that_would_clear_the_findings_is_named(shell):
@@ -109,7 +114,7 @@ def test_the_flag_that_would_clear_the_findings_is_named(shell):
     advice = shell.sitespider("check", "out", status=1).err
     assert "add --clean-urls: that clears 1 of the 3 broken links" in advice
     assert "add --base-url /v2/: that clears 2 of the 3" in advice
-    shell.sitespider("check", "out", "--clean-urls", "--base-url", "/v2/")
+    shell.sitespider("check", "out", "--clean-urls", "--base-url", "/v2/index.html")
 
 
 def test_folders_and_files_are_sites_of_their_own(shell):
@@ -124,7 +129,13 @@ def test_folders_and_files_are_sites_of_their_own(shell):
     }
 
 
+def test_a_check_of_nothing_does_not_pass(shell):
+    shell.write("out/a.html", page("gone.html"))
+    assert "No URL" in shell.sitespider("check", "out", "--include", "nothing", status=3).err
+
+
 def test_no_database_is_left_in_the_folder(shell):
     shell.write("index.html", page())
     shell.sitespider("check", ".")
+    assert "published" in shell.sitespider("check", ".", "--cache", "links.db", status=2).err
     assert [each.name for each in shell.folder.iterdir()] == ["index.html"]

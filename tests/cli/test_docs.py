@@ -17,6 +17,7 @@ from tests.support.shell import ROOT
 PAGES = ("links", "ci", "audit", "migration", "search", "exports", "changes")
 DOCS = {name: (ROOT / "docs" / f"{name}.md").read_text() for name in PAGES}
 ALL_DOCS = "\n".join(DOCS.values())
+OTHER_PROGRAMS_FLAGS = {"--from", "--include-fragments", "--python", "--site-dir", "--with"}
 FLAGS = {
     name: {
         flag
@@ -43,7 +44,7 @@ def test_the_docs_and_the_commands_have_the_same_flags():
     reading_commands = ("check", "where", "report", "search", "show", "diff", "export")
     wanted = set().union(*(FLAGS[name] for name in reading_commands)) - FLAGS["crawl"]
     assert {flag for flag in wanted if flag not in ALL_DOCS} == set()
-    named = set(re.findall(r"--[a-z][a-z-]+", ALL_DOCS)) - {"--include-fragments"}
+    named = set(re.findall(r"--[a-z][a-z-]+", ALL_DOCS)) - OTHER_PROGRAMS_FLAGS
     assert named <= set().union(*FLAGS.values())
 
 

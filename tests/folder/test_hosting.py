@@ -10,7 +10,7 @@ from sitespider.folder.sites import FolderSites
 from sitespider.options import DEFAULTS
 
 ORIGIN = "https://docs.example"
-FILES = ("index.html", "rates.html", "guide/index.html", "app/index.html", "404.html", "kept.html")
+FILES = ("index.html", "rates.html", "guide/index.html", "app/index.html", "kept.html")
 RULES = """\ufeff# Moved\r
 /old   /rates.html
 /blog/:year/:slug  /posts/:slug?year=:year  302
@@ -19,6 +19,7 @@ RULES = """\ufeff# Moved\r
 /kept.html  /rates.html
 /forced/index.html  /rates.html  301!
 /secret/*  /404.html  404
+/lost/*  /404.html
 /app/*  /app/index.html  200
 /alias  /rates.html  200
 /local  /rates.html  302  Country=de
@@ -31,6 +32,7 @@ not a rule
 def root(module_shell):
     for name in (*FILES, "forced/index.html"):
         module_shell.write(f"out/{name}", "")
+    module_shell.write("out/404.html", f"<link rel=canonical href={ORIGIN}/404/>")
     module_shell.write("private.html", "")
     return module_shell.write("out/_redirects", RULES).parent
 
@@ -53,6 +55,8 @@ def root(module_shell):
         ("/kept.html", 200, None),
         ("/forced/index.html", 301, "/rates.html"),
         ("/secret/a", 404, None),
+        ("/lost/a", 404, None),
+        ("/status/404", 404, None),
         ("/app/any", 302, f"{ORIGIN}/app/index.html#"),
         ("/app/lost.png", 404, None),
         ("/alias", 301, f"{ORIGIN}/rates.html"),
@@ -84,8 +88,12 @@ def test_a_splat_carries_the_rest_of_the_path(rest):
     assert match.target.replace("%3A", ":") == f"/b/{rest}"
 
 
-def test_a_single_files_root_is_where_its_links_are_found(shell):
-    shell.write("out/style.css", "")
-    file = shell.write("out/a/b/page.html", "<link rel=stylesheet href=/style.css>")
+@pytest.mark.parametrize(
+    "markup",
+    ["<img src=/a.png>", f'<img srcset="{ORIGIN}/a.png 2x">', "<style>a{b:url(../../a.png)}"],
+)
+def test_a_single_files_root_is_where_its_links_are_found(shell, markup):
+    shell.write("out/a.png", "")
+    file = shell.write("out/a/b/page.html", markup)
     [site] = FolderSites(DEFAULTS.updated({"folder": str(file)}), f"{ORIGIN}/")
     assert (site.root, site.pages()) == (shell.folder / "out", [file])

@@ -20,7 +20,7 @@ from sitespider.store.database import Row
 from sitespider.store.graph import CLICKED_KINDS
 
 # The page has no such anchor; a meta refresh leaves the fragment behind; or it cannot be judged,
-# since another site's scripts may act on it.
+# since scripts may act on it.
 Cause = Literal["missing", "dropped", "scripts"]
 
 _ROUTE_PREFIXES = ("/", "!")
@@ -61,13 +61,21 @@ class _Page:
         return not self.internal and f"user-content-{decoded}" in anchors
 
     def may_be_scripted(self, fragment: str) -> bool:
-        """Whether it is another site's page, whose scripts may make or read this fragment."""
-        if self.internal or not self.has_scripts:
+        """Whether the page's scripts may make or read this fragment."""
+        if not self.has_scripts:
             return False
+        if self.internal:
+            return self._is_scripted_stub
         decoded = unquote(fragment)
         # A number such as that of `L20` is judged only if the page has others like it.
         is_numbered = _NUMBER.search(decoded) and _NUMBER.sub("0", decoded) not in self._shapes
         return bool(self.needs_scripts or is_numbered or _SCRIPT_STATE.search(decoded))
+
+    @cached_property
+    def _is_scripted_stub(self) -> bool:
+        """Whether the page has no anchors, and a script that reads its URL's fragment."""
+        stored = None if any(self.anchors) else self.crawl.body(self.id)
+        return stored is not None and b"location.hash" in stored[1]
 
     @cached_property
     def _shapes(self) -> set[str]:

@@ -66,7 +66,8 @@ class Baseline:
 def read_baseline(path: str) -> Baseline:
     """Read what `check` has written as JSON Lines or JSON."""
     try:
-        entries = _entries_in(read_text_file(path))
+        entries = list(_entries_in(read_text_file(path)))
+        json.dumps(entries, ensure_ascii=False).encode()  # JSON can spell what is not Unicode.
         return Baseline(Finding.of(each["problem"], each["url"], each["page"]) for each in entries)
     except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         raise UsageError(

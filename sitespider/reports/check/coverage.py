@@ -32,7 +32,7 @@ def not_checked(crawl: Crawl, check: LinkCheck) -> list[str]:
     if count := db.value("SELECT count(*) FROM url_rows WHERE note = ?", BY_A_CATCH_ALL):
         parts.append(f"{count:,} that only a catch-all rewrite answers")
     if count := db.value("SELECT count(*) FROM index_fragments WHERE cause = 'scripts'"):
-        parts.append(f"{counted(count, 'fragment')} that another site's scripts may make")
+        parts.append(f"{counted(count, 'fragment')} that scripts may make")
     if count := count_routes(crawl):
         parts.append(counted(count, "#/ route"))
     return parts
@@ -41,6 +41,8 @@ def not_checked(crawl: Crawl, check: LinkCheck) -> list[str]:
 def why_incomplete(crawl: Crawl, criteria: Criteria) -> str | None:
     """Return a message if most of the site, or most other sites, could not be seen."""
     read = crawl.db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}")
+    if not crawl.counts().fetched:
+        return "No URL was checked: see 'sitespider report skipped', and lift that rule."
     if _count_closed_pages(crawl, criteria) > read:
         return (
             f"Most of the site was not seen, with only {counted(read, 'page')} read: see "
