@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar
+from urllib.parse import quote
 
 from sitespider.errors import CrawlError, UsageError
 from sitespider.limits import MiB
@@ -50,10 +51,12 @@ class SqliteDatabase(Database):
                 f"Cannot open '{path}': the folder '{path.parent}' does not exist. "
                 "Create it, or pass another db."
             )
+        # `Path.as_uri` would import urllib.request, and with it OpenSSL.
+        uri = f"file://{quote(bytes(path.absolute()))}"
         with self._translating_errors():
             # One thread uses the connection at a time, but not always the one that opened it.
             self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'rw' if must_exist else 'rwc'}",
+                f"{uri}?mode={'rw' if must_exist else 'rwc'}",
                 uri=True,
                 timeout=_BUSY_TIMEOUT,
                 isolation_level=None,
