@@ -11,9 +11,9 @@ from sitespider.cli.params import complete_from
 from sitespider.cli.terminal import say
 from sitespider.errors import UsageError
 from sitespider.options import DEFAULTS, OPTIONS, Option, values
-from sitespider.reports.status.summary import summarise
 from sitespider.store.catalog import Catalog
 from sitespider.store.crawl import Crawl
+lazy from sitespider.reports.status.summary import summarise
 
 Command = Callable[..., Any]
 
