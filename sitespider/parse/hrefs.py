@@ -78,6 +78,9 @@ class LinkResolver:
             try:
                 url, fragment = self._resolve(href)
             except urls.InvalidUrlError:
+                # No browser opens a canonical URL, and packaged manuals give their `file:` path.
+                if kind == "link" and rel == "canonical" and scheme_error(href):
+                    return None
                 return Link(href, "", kind, text, rel, valid=False)
         return None if url == _NOT_HTTP else Link(url, fragment, kind, text, rel)
 

@@ -26,6 +26,7 @@ FAULTS = {
 }
 SOUND = """
 <link rel=pingback href=xmlrpc.php><link rel=shortlink href=1>
+<link rel=canonical href="file:///usr/share/doc/manual/index.html">
 <a href="/cdn-cgi/l/email-protection#ab">mail</a><a href="git+https://a.example/">git</a>
 <svg><use href="#own"/></svg><img data-src="{width}.png">
 <a href="scripted.html#install">a</a><a href="old#install">b</a><a href="#/route">c</a>
