@@ -23,7 +23,10 @@ _SYSTEM_BUNDLES = (
 
 
 class Roots:
-    """The system's and certifi's or else `SSL_CERT_FILE`'s, `SSL_CERT_DIR`'s, and `ca_file`'s."""
+    """The roots in `ca_file`, `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+
+    The system's stand in for a variable that is not set, with certifi's for the first.
+    """
 
     def __init__(self, ca_file: str | None = None) -> None:
         self._ca_file = ca_file

@@ -22,7 +22,7 @@ BY_A_CATCH_ALL = "a rule in _redirects answers any such URL"
 _INDEXES = ("index.html", "index.htm")
 # Characters that a browser does not percent-encode in a path.
 _UNESCAPED = "/!$&'()*+,;=:@[]|"
-_FOLDER_OF_A_TOOL = re.compile(r"node_modules|\.(?!well-known$).*")
+_UNPUBLISHED_FOLDER = re.compile(r"node_modules|\.(?!well-known$).*")
 _MAX_CACHED_FOLDERS = 4096
 
 
@@ -78,11 +78,11 @@ class FolderSite:
         return self._answer_with(url, file) if file else Answer(404)
 
     def files(self) -> Iterator[Path]:
-        """Yield every file but a tool's. A linked folder is entered, unless it is a repeat."""
+        """Yield the published files. A linked folder is entered, unless it would repeat or loop."""
         walked = [self.root.resolve()]
 
-        def is_new(path: Path) -> bool:
-            if _FOLDER_OF_A_TOOL.fullmatch(path.name):
+        def should_enter(path: Path) -> bool:
+            if _UNPUBLISHED_FOLDER.fullmatch(path.name):
                 return False
             if not path.is_symlink():
                 return True
@@ -93,7 +93,7 @@ class FolderSite:
             return True
 
         for parent, folders, names in os.walk(self.root, followlinks=True):
-            folders[:] = [name for name in sorted(folders) if is_new(Path(parent, name))]
+            folders[:] = [name for name in sorted(folders) if should_enter(Path(parent, name))]
             yield from (Path(parent, name) for name in names)
 
     def pages(self) -> list[Path]:

@@ -239,9 +239,9 @@ def _read_redirect(result: FetchResult, response: Response) -> None:
     if row.redirect_to:
         row.result, result.redirect_fragment = "redirect", _fragment_of(_location(response))
         result.note = SETS_A_COOKIE if result.sets_cookie else response.meta.get(meta.REDIRECT_NOTE)
-    elif slip := scheme_error(location):
+    elif fault := scheme_error(location):
         row.result, row.reason = "broken", "invalid-url"
-        result.note = f"it redirects to '{location}': {slip.cause}"
+        result.note = f"it redirects to '{location}': {fault.cause}"
     elif location:
         row.result, result.note = "redirect", f"it leads off the web, to '{location}'"
     else:

@@ -25,8 +25,9 @@ from sitespider.policy.verdicts import FetchError, RobotsError, retry_after
 logger = logging.getLogger(__name__)
 
 # RFC 9309 asks for at least five, and lets a file beyond them count as missing.
-_BEFORE_ANY_REQUEST = ("dns", "refused", "tls", "proxy")
 _REDIRECTS = 10
+# These failures are of the connection, whichever URL was asked for.
+_CONNECTION_FAILURES = ("dns", "refused", "tls", "proxy")
 
 
 class RobotsTxtMiddleware:
@@ -125,7 +126,7 @@ class RobotsTxtMiddleware:
         except FetchError as error:
             # A dead host has broken links. One that sent us on to a dead host is alive.
             reason = error.reason if is_first else "robots"
-            when = "" if reason in _BEFORE_ANY_REQUEST else ", on fetching robots.txt"
+            when = "" if reason in _CONNECTION_FAILURES else ", on fetching robots.txt"
             raise RobotsError(reason, f"{error}{when}") from None
         logger.debug("Finished %s: HTTP %d", url, response.status)
         stats.inc_value("robotstxt/response_count")

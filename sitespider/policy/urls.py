@@ -13,7 +13,7 @@ from sitespider.errors import UsageError
 from sitespider.policy.addresses import is_loopback_host
 
 _HTTP_PREFIXES = ("http://", "https://")
-_SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):", re.IGNORECASE)
+SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):", re.IGNORECASE)
 _TYPED_SCHEME = re.compile(
     r"[a-z][a-z0-9+.-]*:/|(about|data|file|javascript|mailto|tel):", re.IGNORECASE
 )
@@ -65,7 +65,7 @@ def resolve(base: str, href: str) -> ResolvedUrl | None:
     try:
         joined = ada_url.join_url(base, href)
     except ValueError:
-        scheme = _SCHEME.match(href)
+        scheme = SCHEME.match(href)
         if scheme and scheme[1].lower() not in ("http", "https"):
             return None
         raise InvalidUrlError(href) from None

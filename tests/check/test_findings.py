@@ -84,7 +84,7 @@ def test_another_sites_answer_is_broken_only_if_a_browser_would_fail(shell, serv
             "/app": "<div id=root></div><script src=a.js></script>",
             "/plain": page(),
             "/unasked": ScriptedResponse(status=304),
-            "/slip": moved("htps://a.example/"),
+            "/mistyped": moved("htps://a.example/"),
             "/accepted": ScriptedResponse(status=405),
         },
         "127.0.0.2",
@@ -97,7 +97,7 @@ def test_another_sites_answer_is_broken_only_if_a_browser_would_fail(shell, serv
         "app#usage": None,
         "plain#L20": "missing fragment",
         "unasked": "broken",
-        "slip": "broken",
+        "mistyped": "broken",
         "accepted": None,
     }
     site = serve({"/": page(*(other / path for path in expected))})

@@ -48,11 +48,12 @@ def answers(monkeypatch):
 
 
 async def outcome_of(resolver, name):
-    await asyncio.sleep(0)  # The resolver forgets a finished lookup on the loop's next turn.
     try:
         return await resolver.resolve(name, 60, is_site=False)
     except FetchError as error:
         return error.reason
+    finally:
+        await asyncio.sleep(0)  # The resolver forgets a finished lookup on the loop's next turn.
 
 
 def test_a_failed_lookup_is_ours_unless_other_names_resolve(answers):
@@ -74,6 +75,7 @@ def test_slow_names_hold_up_no_other(answers):
         resolver, release = Resolver(), threading.Event()
         answers.update({f"{n}.test": release for n in range(40)})
         slow = asyncio.gather(*(outcome_of(resolver, name) for name in answers))
+        await asyncio.sleep(0)  # So that their lookups begin first.
         assert await outcome_of(resolver, "known.test") == ["127.0.0.2"]
         assert not slow.done()
         release.set()

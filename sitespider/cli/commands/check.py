@@ -134,7 +134,7 @@ def _crawl(
 ) -> tuple[str | None, list[Entry] | None]:
     """Run the crawl, and return its location and any cloaked links."""
     if not with_cloaking:
-        prestart_writer()
+        prestart_writer()  # It starts while `run_crawl` imports Scrapy.
         outcome = run_crawl(arguments, settings)
         outcome.raise_if_unfinished()
         return outcome.location, None

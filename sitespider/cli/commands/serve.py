@@ -46,7 +46,6 @@ def command(db: str | None, host: str, port: int, names: tuple[str, ...]) -> Non
       sitespider serve
       sitespider serve --host 0.0.0.0 --allow-host crawler.example.com
     """
-
     named = None
     if db:
         with closing(Catalog().open(db)) as crawl:

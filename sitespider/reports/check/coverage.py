@@ -40,9 +40,10 @@ def not_checked(crawl: Crawl, check: LinkCheck) -> list[str]:
 
 def why_incomplete(crawl: Crawl, criteria: Criteria) -> str | None:
     """Return a message if most of the site, or most other sites, could not be seen."""
-    read = crawl.db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}")
-    if not crawl.counts().fetched:
+    counts = crawl.counts()
+    if not counts.fetched:
         return "No URL was checked: see 'sitespider report skipped', and lift that rule."
+    read = crawl.db.value(f"SELECT count(*) FROM url_rows r WHERE {IS_PAGE}")
     if _count_closed_pages(crawl, criteria) > read:
         return (
             f"Most of the site was not seen, with only {counted(read, 'page')} read: see "
@@ -55,7 +56,6 @@ def why_incomplete(crawl: Crawl, criteria: Criteria) -> str | None:
         " AND (reason IN ('proxy', 'network') OR status = 407)",
     )
     causes = [cause for url, cause in rows if not criteria.is_ignored(url)]
-    counts = crawl.counts()
     reached = sum(counts.of(result, internal=False) for result in ("ok", "redirect", "broken"))
     if len(causes) > reached:
         return (

@@ -20,10 +20,10 @@ def folder_hints(problems: Sequence[Problem], crawl: Crawl, policy: Policy) -> I
     if not options.folder:
         return
     folders = FolderSites(options.updated({"clean_urls": True}), base)
-    if any(each.status == 404 for each in problems):
+    missing = [each.failing_url or each.url for each in problems if each.status == 404]
+    if missing:
         for root in (folder.root for folder in folders if folder.only):
             yield f"The site's root was taken to be {root}: if it is not, check the whole folder."
-    missing = [each.failing_url or each.url for each in problems if each.status == 404]
     links = counted(sum(each.kind == "broken" for each in problems), "broken link")
     clean = sum(policy.site.contains(url) and bool(folders.file_at(url)) for url in missing)
     if clean and not options.clean_urls:

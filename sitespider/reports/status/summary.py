@@ -214,6 +214,7 @@ def summarise_in_detail(crawl: Crawl) -> Summary:
 
 
 def _high_suspicious_urls(crawl: Crawl) -> list[str]:
+    # Passing `high_findings` itself would import it even when its result is cached.
     return high_findings(crawl)
 
 

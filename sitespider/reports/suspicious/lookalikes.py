@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import zip_longest
 
 lazy from confusable_homoglyphs import categories, confusables
 
+from sitespider.policy.typos import is_one_edit_apart
 from sitespider.reports.suspicious.domains import SCRIPT_HOSTS, WELL_KNOWN, Owner
 from sitespider.reports.suspicious.signals import CRITICAL, MODERATE, STRONG, WEAK, Signal
 
@@ -94,15 +94,6 @@ class Lookalikes:
             )
 
 
-def is_one_edit_apart(one: str, other: str) -> bool:
-    """Whether two strings differ by one letter added, dropped or changed, or by one swap."""
-    if abs(len(one) - len(other)) > 1 or one == other:
-        return False
-    same = next(n for n, (a, b) in enumerate(zip_longest(one, other)) if a != b)
-    a, b = one[same:], other[same:]
-    return a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
-
-
 def _skeleton(name: str) -> str:
     """Return a name with look-alike ASCII characters made equal."""
     return name.translate(_ASCII_CONFUSABLES).replace("rn", "m").replace("vv", "w")
@@ -117,7 +108,6 @@ def _decoded(label: str) -> str:
 
 def _in_ascii(letter: str) -> str:
     """Return the ASCII letter that a character resembles, or else the character."""
-
     if letter.isascii():
         return letter
     # Unicode's confusables omit accented letters and small capitals, so use the character's name.

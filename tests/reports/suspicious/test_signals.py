@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitespider.parse.document import Document
+from sitespider.policy.typos import is_one_edit_apart
 from sitespider.policy.urls import absolute
 from sitespider.reports.suspicious.blocklists import Blocklist
 from sitespider.reports.suspicious.deception import text_signals
 from sitespider.reports.suspicious.domains import owner_of
-from sitespider.reports.suspicious.lookalikes import Lookalikes, is_one_edit_apart
+from sitespider.reports.suspicious.lookalikes import Lookalikes
 from sitespider.reports.suspicious.placement import read_placements
 from sitespider.reports.suspicious.signals import (
     CRITICAL,
